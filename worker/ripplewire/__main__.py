@@ -1,0 +1,3 @@
+from ripplewire.cli.main import main
+
+main()

@@ -1,0 +1,171 @@
+"""The one place where the parts are wired together. Each is built on first use, so a process pays for its own."""
+
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from ripplewire.database import Database
+from ripplewire.ledger.ledger import Ledger
+from ripplewire.questions.queue import QuestionQueue
+from ripplewire.settings import Settings
+from ripplewire_producers.replies import QuestionRequest
+
+if TYPE_CHECKING:
+    import redis
+
+    from ripplewire.answering.engine import Engine, Outcome
+    from ripplewire.index.base import Encoder, VectorSearch
+    from ripplewire.index.indexer import Indexer
+    from ripplewire.llm.base import LanguageModel
+    from ripplewire.service.broker import Broker
+    from ripplewire.service.heartbeats import Heartbeats
+    from ripplewire_producers.publisher import Publisher
+
+T = TypeVar("T")
+# How the index is reached: kept by this process on demand, by a loop in this process, or by another worker.
+IndexAccess = Literal["library", "worker", "queued"]
+
+
+def _once(build: Callable[["Core"], T]) -> Callable[["Core"], T]:
+    """Like `cached_property`, but built once however many threads ask."""
+
+    @wraps(build)
+    def get(core: "Core") -> T:
+        if build not in core._parts:
+            with core._building:
+                if build not in core._parts:
+                    core._parts[build] = part = build(core)
+                    if hasattr(part, "close"):
+                        core._closing.callback(part.close)
+        built: T = core._parts[build]
+        return built
+
+    return get
+
+
+class Core:
+    def __init__(self, settings: Settings, index_access: IndexAccess = "library") -> None:
+        self.settings = settings
+        self.node = f"{socket.gethostname()}-{os.getpid()}"
+        self.stop = threading.Event()
+        self._index_access = index_access
+        self._parts: dict[object, Any] = {}
+        self._building = threading.RLock()
+        self._closing = ExitStack()
+
+    def close(self) -> None:
+        self.stop.set()
+        self._closing.close()
+        self._parts.clear()
+
+    def answer(self, request: QuestionRequest) -> "Outcome":
+        """Answer now, reading every hop at one ledger position."""
+        snapshot = self.ledger.snapshot(request.namespace, request.at, request.known_at, request.position)
+        return self.engine.answer(snapshot, request, time.monotonic() + self.settings.question_timeout)
+
+    @property
+    @_once
+    def database(self) -> Database:
+        return Database.open(self.settings.ledger_url)
+
+    @property
+    @_once
+    def ledger(self) -> Ledger:
+        return Ledger(self.database, self.settings.zone)
+
+    @property
+    @_once
+    def questions(self) -> QuestionQueue:
+        return QuestionQueue(self.database, self.settings.question_backlog_limit)
+
+    @property
+    @_once
+    def redis(self) -> "redis.Redis":
+        from ripplewire_producers.stream import connect
+
+        return connect(self.settings.stream_url)
+
+    @property
+    @_once
+    def publisher(self) -> "Publisher":
+        from ripplewire_producers.publisher import Publisher
+
+        settings = self.settings
+        return Publisher(settings.stream_url, timezone=settings.timezone, backlog_limit=settings.backlog_limit)
+
+    @property
+    @_once
+    def broker(self) -> "Broker":
+        from ripplewire.service.broker import Broker
+
+        return Broker(self.settings.stream_url)
+
+    @property
+    @_once
+    def heartbeats(self) -> "Heartbeats":
+        from ripplewire.service.heartbeats import Heartbeats
+
+        return Heartbeats(self.redis, self.node)
+
+    @property
+    @_once
+    def encoder(self) -> "Encoder":
+        from ripplewire.index.encoder import SentenceEncoder
+
+        return SentenceEncoder(self.settings.encoder)
+
+    @property
+    @_once
+    def indexer(self) -> "Indexer":
+        from ripplewire.index.indexer import Indexer
+        from ripplewire.index.store import VectorStore
+
+        settings = self.settings
+        store: VectorStore
+        if settings.qdrant_url:
+            from ripplewire.index.server import ServerStore
+
+            store = ServerStore.connect(settings.qdrant_url, settings.qdrant_api_key, settings.qdrant_collection)
+        else:
+            from ripplewire.index.edge import EdgeStore
+
+            store = EdgeStore(settings.home / "index")
+        self._closing.callback(store.close)
+        return Indexer(self.ledger, self.encoder, store)
+
+    @property
+    @_once
+    def vectors(self) -> "VectorSearch":
+        from ripplewire.index.access import SEARCH_SECONDS, OwnIndex, QueuedIndex
+
+        if self._index_access != "queued":
+            return OwnIndex(lambda: self.indexer, has_worker=self._index_access == "worker")
+        return QueuedIndex(
+            self.redis,
+            send=lambda *arguments: self.broker.send("search", *arguments, expires=SEARCH_SECONDS),
+            is_served=lambda: bool(self.heartbeats.alive("index")),
+        )
+
+    @property
+    @_once
+    def model(self) -> "LanguageModel":
+        settings = self.settings
+        if settings.llm_url:
+            from ripplewire.llm.server import ServerModel
+
+            return ServerModel(settings.llm_url, settings.llm_model, settings.llm_api_key)
+        from ripplewire.llm.local import LocalModel
+
+        return LocalModel(settings.llm_model)
+
+    @property
+    @_once
+    def engine(self) -> "Engine":
+        from ripplewire.answering.engine import Engine
+
+        return Engine(self.database, self.model, self.encoder, self.vectors)

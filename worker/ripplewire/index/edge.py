@@ -1,0 +1,122 @@
+"""Qdrant Edge: a shard in a folder, inside this process."""
+
+import json
+import shutil
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import qdrant_edge as edge
+import structlog
+
+from ripplewire.file_lock import try_lock
+from ripplewire.index.base import IndexUnavailable
+from ripplewire.index.store import (
+    KEYWORD_FIELDS,
+    NUMBER_FIELDS,
+    Payload,
+    Point,
+    PointId,
+    Progress,
+    Scope,
+    qdrant_filter,
+)
+
+log = structlog.get_logger()
+_OPTIMIZE_EVERY = 20_000
+
+
+class EdgeStore:
+    is_shared = False
+
+    def __init__(self, parent: Path) -> None:
+        """Edge allows one process per folder, so this takes the first numbered folder that no process holds."""
+        self._lock = threading.RLock()
+        self._shard: edge.EdgeShard | None = None
+        self._progress: Progress | None = None
+        self._unoptimized = 0
+        for slot in count():
+            if held := try_lock(parent / str(slot) / "lock"):
+                self._folder_lock, self._folder = held, parent / str(slot)
+                break
+        self._progress_file = self._folder / "progress.json"
+        if self._progress_file.exists():
+            try:
+                self._shard = edge.EdgeShard.load(str(self._folder / "shard"))
+                self._progress = Progress(**json.loads(self._progress_file.read_text()))
+            except Exception as error:  # Edge has no error types of its own.
+                log.warning("index is unreadable and will be rebuilt", folder=str(self._folder), error=str(error))
+
+    def progress(self) -> Progress | None:
+        return self._progress
+
+    def reset(self, dimensions: int) -> None:
+        with self._lock:
+            self._close_shard()
+            self._progress = None
+            self._progress_file.unlink(missing_ok=True)
+            folder = self._folder / "shard"
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            vectors = edge.EdgeVectorParams(size=dimensions, distance=edge.Distance.Cosine)
+            self._shard = edge.EdgeShard.create(str(folder), edge.EdgeConfig(vectors=vectors))
+            kinds = edge.PayloadSchemaType
+            for names, kind in ((KEYWORD_FIELDS, kinds.Keyword), (NUMBER_FIELDS, kinds.Float)):
+                for name in names:
+                    self._shard.update(edge.UpdateOperation.create_field_index(name, kind))
+
+    def payloads(self, ids: Sequence[PointId]) -> dict[PointId, Payload]:
+        with self._open_shard() as shard:
+            found = shard.retrieve(list(ids), with_payload=True, with_vector=False)
+        return {point.id if isinstance(point.id, int) else str(point.id): point.payload or {} for point in found}
+
+    def write(self, new: Sequence[Point], changed: Mapping[PointId, Payload]) -> None:
+        with self._open_shard() as shard:
+            if new:
+                shard.update(edge.UpdateOperation.upsert_points([edge.Point(*point) for point in new]))
+            for point_id, payload in changed.items():
+                shard.update(edge.UpdateOperation.set_payload([point_id], payload))
+            self._unoptimized += len(new)
+
+    def commit(self, progress: Progress) -> None:
+        with self._open_shard() as shard:
+            if self._unoptimized >= _OPTIMIZE_EVERY:
+                shard.optimize()
+                self._unoptimized = 0
+            shard.flush()
+            draft = self._progress_file.with_suffix(".new")
+            draft.write_text(json.dumps(progress._asdict()))
+            draft.replace(self._progress_file)
+            self._progress = progress
+
+    def nearest(self, vector: list[float], scope: Scope, limit: int) -> list[tuple[Payload, float]]:
+        if self._progress is None:
+            return []
+        only = qdrant_filter(scope, edge, edge.RangeFloat)
+        with self._open_shard() as shard:
+            hits = shard.query(
+                edge.QueryRequest(limit, query=edge.Query.Nearest(vector), filter=only, with_payload=True)
+            )
+        return [(hit.payload or {}, hit.score) for hit in hits]
+
+    def close(self) -> None:
+        with self._lock:
+            self._close_shard()
+            self._folder_lock.close()
+
+    def _close_shard(self) -> None:
+        if self._shard:
+            self._shard.close()
+            self._shard = None
+
+    @contextmanager
+    def _open_shard(self) -> Iterator[edge.EdgeShard]:
+        with self._lock:
+            if self._shard is None:
+                raise IndexUnavailable(f"the index in {self._folder} is not open")
+            try:
+                yield self._shard
+            except Exception as error:
+                raise IndexUnavailable(f"the index in {self._folder} failed: {error}") from error

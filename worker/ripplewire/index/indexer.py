@@ -1,0 +1,123 @@
+"""Keeps a vector store in step with the ledger, behind a watermark."""
+
+import threading
+import uuid
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import groupby
+
+import structlog
+
+from ripplewire.coordination import Marks
+from ripplewire.index.base import Encoder
+from ripplewire.index.store import Payload, Point, PointId, Progress, Scope, VectorStore
+from ripplewire.index.validity import touched_versions
+from ripplewire.ledger import refs
+from ripplewire.ledger.ledger import Ledger
+from ripplewire.ledger.recorded import Recorded
+from ripplewire.ledger.snapshot import Snapshot
+from ripplewire_producers.moments import to_micros
+
+log = structlog.get_logger()
+
+# Raising this mark makes every indexer start again.
+GENERATION = "index.generation"
+BATCH = 512
+
+
+class Indexer:
+    """Also a `VectorSearch` over what it has indexed so far."""
+
+    def __init__(self, ledger: Ledger, encoder: Encoder, store: VectorStore) -> None:
+        self.ledger = ledger
+        self.encoder = encoder
+        self.store = store
+        self._marks = Marks(ledger.database)
+        self._writing = threading.Lock()
+
+    def step(self) -> int:
+        """Index the next batch of events, and return how many there were."""
+        with self._writing:
+            progress = self._usable_progress()
+            run = self.ledger.after(progress.position if progress else 0, BATCH)
+            if not run:
+                return 0
+            progress = progress or self._start_again()
+            for namespace, events in groupby(sorted(run, key=_namespace), key=_namespace):
+                before, after = (
+                    self.ledger.snapshot(namespace, position=p) for p in (progress.position, run[-1].position)
+                )
+                self._index(list(events), before, after)
+            self.store.commit(progress._replace(position=run[-1].position, recorded_at=run[-1].recorded_at))
+            return len(run)
+
+    def position(self) -> int:
+        """The watermark: every event up to it is indexed."""
+        progress = self._usable_progress()
+        return progress.position if progress else 0
+
+    def nearest_versions(
+        self, query: str, namespace: str, at: datetime, known_up_to: int, limit: int
+    ) -> list[tuple[int, float]]:
+        hits = self._nearest(query, Scope("version", namespace, to_micros(at), known_up_to), limit)
+        return [(payload["position"], score) for payload, score in hits]
+
+    def nearest_names(self, query: str, namespace: str, limit: int) -> list[tuple[str, float]]:
+        return [(payload["name"], score) for payload, score in self._nearest(query, Scope("name", namespace), limit)]
+
+    def _nearest(self, query: str, scope: Scope, limit: int) -> list[tuple[Payload, float]]:
+        if not self._usable_progress():
+            return []
+        return self.store.nearest(self.encoder.encode([query])[0].tolist(), scope, limit)
+
+    def _usable_progress(self) -> Progress | None:
+        """None if the store was built by another encoder, from another ledger, or before a rebuild was asked for."""
+        progress = self.store.progress()
+        if not progress or (progress.encoder, progress.generation) != (self.encoder.name, self._marks.get(GENERATION)):
+            return None
+        last_indexed = self.ledger.after(progress.position - 1, 1)
+        return progress if last_indexed and last_indexed[0].recorded_at == progress.recorded_at else None
+
+    def _start_again(self) -> Progress:
+        if old := self.store.progress():
+            log.info("rebuilding the index", encoder=self.encoder.name, previous_encoder=old.encoder)
+        self.store.reset(self.encoder.encode(["dimensions"]).shape[1])
+        return Progress(self.encoder.name, self._marks.get(GENERATION))
+
+    def _index(self, run: Sequence[Recorded], before: Snapshot, after: Snapshot) -> None:
+        for versions in touched_versions(run, before, after):
+            self._store({event.position: _version_point(after, event, until) for event, until in versions})
+        self._store(dict(_name_point(event.namespace, name) for event in run for name in _names(event)))
+
+    def _store(self, wanted: dict[PointId, tuple[str, Payload]]) -> None:
+        """Embed only the points that are missing, and rewrite only the payloads whose validity changed."""
+        stored = self.store.payloads(list(wanted)) if wanted else {}
+        missing = [point_id for point_id in wanted if point_id not in stored]
+        vectors = self.encoder.encode([wanted[point_id][0] for point_id in missing]).tolist() if missing else []
+        new = [Point(point_id, vector, wanted[point_id][1]) for point_id, vector in zip(missing, vectors, strict=True)]
+        changed = {
+            i: wanted[i][1] for i, payload in stored.items() if payload.get("until") != wanted[i][1].get("until")
+        }
+        self.store.write(new, changed)
+
+
+def _namespace(event: Recorded) -> str:
+    return event.namespace
+
+
+def _version_point(snapshot: Snapshot, event: Recorded, until: int) -> tuple[str, Payload]:
+    name_of = snapshot.identities.name_of
+    text = f"{name_of(event.subject, event.subject_id)} {event.relation} {name_of(event.object, event.object_id)}"
+    validity = {"start": event.valid_from, "until": until, "changed": snapshot.position}
+    return text, {"kind": "version", "namespace": event.namespace, "position": event.position, **validity}
+
+
+def _names(event: Recorded) -> list[str]:
+    is_relation_alias = event.op == "alias" and event.relation
+    # Numbers and dates are values, never names that someone would spell differently.
+    return [n for n in (event.subject, event.object) if n and not is_relation_alias and any(map(str.isalpha, n))]
+
+
+def _name_point(namespace: str, name: str) -> tuple[PointId, tuple[str, Payload]]:
+    point_id = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{namespace}\0{refs.name_ref(name)}"))
+    return point_id, (name, {"kind": "name", "namespace": namespace, "name": name})

@@ -1,0 +1,53 @@
+"""Which versions a run of events can have changed, and until when each now holds."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from ripplewire.ledger.effects import effects_of, regrouped_events
+from ripplewire.ledger.history import spans_of
+from ripplewire.ledger.log import EARLIEST, LATEST, just_after
+from ripplewire.ledger.recorded import Recorded
+from ripplewire.ledger.snapshot import Key, Snapshot, until_cleared
+from ripplewire_producers.batching import batched
+
+NEVER, FOREVER = EARLIEST, LATEST
+_BATCH = 1_000
+
+
+def touched_versions(
+    run: Sequence[Recorded], before: Snapshot, after: Snapshot
+) -> Iterator[list[tuple[Recorded, int]]]:
+    """Batches of (version, until). `until` is `NEVER` for one that is retracted or applies to no one."""
+    for batch in batched((event for event in _touched(run, before, after) if event.states_a_value), _BATCH):
+        versions = {event.position: event for event in batch}.values()
+        ends = {p: span.until.micros if span.until else FOREVER for p, span in spans_of(after, versions).items()}
+        yield [(event, ends.get(event.position, NEVER)) for event in versions]
+
+
+def _touched(run: Sequence[Recorded], before: Snapshot, after: Snapshot) -> Iterator[Recorded]:
+    log = after.log
+    effects = effects_of(run, before, after)
+    edits_by_key: dict[Key, list[Recorded]] = defaultdict(list)
+    for event in log.at_positions({edit.position for edit in effects.edits}):
+        yield event
+        if key := after.key_of(event):
+            edits_by_key[key].append(event)
+    for key, edits in edits_by_key.items():
+        yield from _ended_by_any(after, key, edits)
+    for event in regrouped_events(after, effects):
+        key = after.key_of(event)
+        strands = (
+            (key.entity.refs, key.relation_keys) if key else ([event.subject_ref or ""], [event.relation_key or ""])
+        )
+        yield from log.timeline(*strands, just_after(EARLIEST))
+
+
+def _ended_by_any(snapshot: Snapshot, key: Key, edits: list[Recorded]) -> Iterator[Recorded]:
+    """An edit changes only how earlier versions end, and none from before the last event that cleared the key."""
+    first, last = min(edit.order for edit in edits), max(edit.order for edit in edits)
+    log = snapshot.log
+    if first != last:
+        following = log.live(log.timeline(key.entity.refs, key.relation_keys, first))
+        yield from takewhile(lambda event: event.order < last, following)
+    yield from until_cleared(log.live(log.timeline(key.entity.refs, key.relation_keys, first, backwards=True)))

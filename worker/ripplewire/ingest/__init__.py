@@ -1,0 +1,1 @@
+"""From the Redis stream into the ledger."""

@@ -1,0 +1,159 @@
+"""Reads the stream in batches, records each batch in one transaction, and only then acknowledges it."""
+
+import json
+import logging
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import redis
+import structlog
+
+from ripplewire.database import Database, DatabaseUnavailable
+from ripplewire.ledger.recording import Outcome, record
+from ripplewire.ledger.refusals import refusal_row, store_refusals
+from ripplewire_producers.stream import RECEIPTS_PREFIX, STREAM, Entry, decode_entry, park_entry
+from ripplewire_producers.submissions import Rejection, Submission
+
+log = structlog.get_logger()
+
+GROUP = "ledger"
+BATCH = 2_000
+# Recording is idempotent, so taking over a slow worker's batch too early does no harm.
+ABANDONED_AFTER_MS = 5_000
+MOST_CRASHES = 3
+_CRASHES = "ripplewire:ingest:crashes"
+_RECEIPTS_KEPT_SECONDS = 300
+
+
+class Consumer:
+    def __init__(self, client: redis.Redis, database: Database, name: str) -> None:
+        self._redis = client
+        self._database = database
+        self._name = name
+        self._next_recovery = 0.0
+
+    def step(self, block_ms: int = 500) -> int:
+        """Record one batch, waiting up to `block_ms` for it, and return its size.
+
+        If Redis or the database is away this raises, and the entries stay pending for a later step.
+        """
+        try:
+            return self._recover_abandoned() or self._record_new(block_ms)
+        except redis.ResponseError as error:
+            if not str(error).startswith(("NOGROUP", "UNBLOCKED")):
+                raise
+            self._create_group()
+            return 0
+
+    def _record_new(self, block_ms: int) -> int:
+        reply = self._redis.xreadgroup(GROUP, self._name, {STREAM: ">"}, count=BATCH, block=block_ms)
+        entries = [Entry(*entry) for entry in reply[0][1]] if reply else []  # type: ignore[index, misc]
+        self._record_together(entries)
+        return len(entries)
+
+    def _recover_abandoned(self) -> int:
+        if time.monotonic() < self._next_recovery:
+            return 0
+        pending = self._redis.xpending_range(STREAM, GROUP, "-", "+", BATCH, idle=ABANDONED_AFTER_MS)
+        if not pending:
+            self._next_recovery = time.monotonic() + 1
+            return 0
+        ids = [entry["message_id"] for entry in pending]
+        claimed = self._redis.xclaim(STREAM, GROUP, self._name, ABANDONED_AFTER_MS, ids)
+        entries = [Entry(*entry) for entry in claimed if entry and entry[1]]  # type: ignore[misc]
+        if all(int(entry["times_delivered"]) <= 1 for entry in pending):
+            self._record_together(entries)
+        else:
+            self._record_apart(entries)
+        return len(entries)
+
+    def _record_together(self, entries: Sequence[Entry]) -> None:
+        try:
+            self._record(entries)
+        except (DatabaseUnavailable, redis.RedisError):
+            self._hand_back(entries)
+            raise
+        except Exception:
+            log.exception("a batch failed; recording its events one by one")
+            self._record_apart(entries)
+
+    def _record_apart(self, entries: Sequence[Entry]) -> None:
+        """Each try is counted first, so the entry that kills its worker is found, and holds up no other."""
+        for index, entry in enumerate(entries):
+            try:
+                if self._redis.hincrby(_CRASHES, entry.id, 1) > MOST_CRASHES:
+                    self._park(entry, f"it crashed its worker {MOST_CRASHES} times")
+                else:
+                    self._record_or_park(entry)
+            except DatabaseUnavailable:
+                self._redis.hincrby(_CRASHES, entry.id, -1)
+                self._hand_back(entries[index:])
+                raise
+            self._redis.hdel(_CRASHES, entry.id)
+
+    def _record_or_park(self, entry: Entry) -> None:
+        try:
+            self._record([entry])
+        except (DatabaseUnavailable, redis.RedisError):
+            raise
+        except Exception as error:
+            self._park(entry, f"recording it raised {type(error).__name__}")
+
+    def _hand_back(self, entries: Sequence[Entry]) -> None:
+        """An outage is no fault of the entries: make them due at once, with no delivery counted against them."""
+        ids = [entry.id for entry in entries]
+        self._redis.xclaim(STREAM, GROUP, self._name, 0, ids, idle=ABANDONED_AFTER_MS, retrycount=0, justid=True)
+        self._next_recovery = 0.0
+
+    def _record(self, entries: Sequence[Entry]) -> None:
+        if entries:
+            items = [decode_entry(entry) for entry in entries]
+            outcomes = record(self._database, items, [entry.id.decode() for entry in entries])
+            self._acknowledge(entries, outcomes)
+            _log_outcomes(items, outcomes)
+
+    def _park(self, entry: Entry, cause: str) -> None:
+        """Keep the entry where the user can retry it, without running the code that it broke."""
+        parked = park_entry(entry, f"parked: {cause}")
+        with self._database.write() as connection:
+            store_refusals(self._database, connection, [refusal_row(parked, "parked", entry.id.decode())])
+        self._acknowledge([entry], [Outcome("rejected", None, parked.reason)])
+        log.error("event parked", event_id=parked.id, source=parked.source, reason=cause)
+
+    def _acknowledge(self, entries: Sequence[Entry], outcomes: Sequence[Outcome]) -> None:
+        replies = defaultdict(list)
+        for entry, outcome in zip(entries, outcomes, strict=True):
+            token, _, index = entry.fields.get(b"reply", b"").partition(b":")
+            if index.isdigit():
+                replies[RECEIPTS_PREFIX.encode() + token].append((int(index), *outcome))
+        ids = [entry.id for entry in entries]
+        pipeline = self._redis.pipeline()
+        for key, receipts in replies.items():
+            pipeline.rpush(key, json.dumps(receipts)).expire(key, _RECEIPTS_KEPT_SECONDS)
+        # Deleting exactly what was recorded trims the stream without ever touching an unrecorded entry.
+        pipeline.xack(STREAM, GROUP, *ids).xdel(STREAM, *ids).execute()
+
+    def _create_group(self) -> None:
+        try:
+            self._redis.xgroup_create(STREAM, GROUP, id="0", mkstream=True)
+        except redis.ResponseError as error:
+            if not str(error).startswith("BUSYGROUP"):
+                raise
+
+
+def _log_outcomes(items: Sequence[Submission | Rejection], outcomes: Sequence[Outcome]) -> None:
+    """A line for each refused event. Large batches get one line for the rest, since logging would outweigh them."""
+    each = len(items) <= 20 or logging.getLogger(__name__).isEnabledFor(logging.DEBUG)
+    for item, outcome in zip(items, outcomes, strict=True):
+        if outcome.reason or each:
+            event = item.event if isinstance(item, Submission) else item
+            line = log.bind(event_id=event.id, source=event.source, namespace=event.namespace)
+            if outcome.reason:
+                line.warning("event refused", reason=outcome.reason)
+            else:
+                line.info(f"event {outcome.status}", position=outcome.position)
+    if not each:
+        ids = [item.event.id if isinstance(item, Submission) else item.id for item in (items[0], items[-1])]
+        counts = Counter(outcome.status for outcome in outcomes)
+        log.info("batch recorded", first_event_id=ids[0], last_event_id=ids[1], **counts)

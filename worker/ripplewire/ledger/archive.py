@@ -1,0 +1,108 @@
+"""The ledger as JSON Lines: a header, then each event with its position and time of recording."""
+
+import json
+from collections.abc import Iterable, Iterator
+from datetime import UTC
+from typing import Any
+
+from ripplewire.ledger.ledger import Ledger
+from ripplewire.ledger.recorded import Recorded, to_recorded
+from ripplewire.ledger.recording import APPEND_LOCK, HEAD, append
+from ripplewire_producers.batching import batched
+from ripplewire_producers.errors import InvalidInput, RipplewireError
+from ripplewire_producers.events import event_fields, parse_event
+from ripplewire_producers.moments import Moment, parse_moment
+from ripplewire_producers.submissions import Submission
+from ripplewire_producers.text import check_storable, load_json
+
+FORMAT, VERSION = "ripplewire-ledger", 1
+_DATES = ("time", "valid_from", "valid_to")
+_BATCH = 5_000
+
+
+def all_events(ledger: Ledger, head: int) -> Iterator[Recorded]:
+    for position in range(0, head, _BATCH):
+        yield from ledger.after(position, min(_BATCH, head - position))
+
+
+def export_lines(ledger: Ledger, head: int) -> Iterator[str]:
+    """Everything up to `head`. Writers may go on meanwhile."""
+    yield json.dumps({"format": FORMAT, "version": VERSION, "events": head})
+    for event in all_events(ledger, head):
+        yield json.dumps(_as_line(event), ensure_ascii=False)
+
+
+def import_lines(ledger: Ledger, lines: Iterable[bytes]) -> int:
+    """Fill an empty ledger, all or nothing, and return the number of events."""
+    numbered = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    expected = _read_header(next(numbered, (1, b""))[1])
+    with ledger.database.write(APPEND_LOCK) as connection:
+        if connection.execute(HEAD).first():
+            raise RipplewireError(f"the ledger {ledger.database} is not empty; import into a new one")
+        imported = 0
+        for batch in batched(_read_events(numbered), _BATCH):
+            append(ledger.database, connection, batch)
+            imported += len(batch)
+        if imported != expected:
+            raise RipplewireError(
+                f"the export should hold {expected:,} events but holds {imported:,}; it was cut short"
+            )
+    return imported
+
+
+def _as_line(event: Recorded) -> dict[str, Any]:
+    written = event.as_written()
+    moments = {name: moment for name in _DATES if (moment := getattr(written, name))}
+    # Dates go as UTC instants with their precision beside them, so that no time zone is needed to read them back.
+    line = {
+        "position": event.position,
+        "recorded_at": Moment(event.recorded_at).text(),
+        "event": event_fields(written) | {name: Moment(moment.micros).text() for name, moment in moments.items()},
+        "precision": {name: moment.precision for name, moment in moments.items() if moment.precision != "instant"},
+        "stamp": None if written.time else Moment(event.time).text(),
+        "sent_by": event.sent_by,
+    }
+    return {name: value for name, value in line.items() if value}
+
+
+def _read_header(line: bytes) -> int:
+    try:
+        header = load_json(line)
+        if header["format"] == FORMAT:
+            if header["version"] > VERSION:
+                raise RipplewireError("the export was written by a newer Ripplewire; upgrade this one")
+            return int(header["events"])
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise RipplewireError(
+        "line 1: this is not a file from `ripplewire export`; for plain events, use `ripplewire publish`"
+    )
+
+
+def _read_events(numbered: Iterable[tuple[int, bytes]]) -> Iterator[Recorded]:
+    recorded_at = 0
+    for position, (number, line) in enumerate(numbered, 1):
+        try:
+            event = _from_line(load_json(line))
+            if event.position != position or event.recorded_at < recorded_at:
+                raise InvalidInput(None, f"expected position {position}, recorded no earlier than the one before")
+        except InvalidInput as error:
+            raise RipplewireError(f"line {number}: {error}") from None
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise RipplewireError(f"line {number}: not an exported event ({type(error).__name__}: {error})") from None
+        recorded_at = event.recorded_at
+        yield event
+
+
+def _from_line(line: dict[str, Any]) -> Recorded:
+    event = parse_event(line["event"])
+    for name, precision in line.get("precision", {}).items():
+        if name not in _DATES or precision not in ("year", "month", "day"):
+            raise InvalidInput("precision", "must map a date's field to year, month or day")
+        event = event._replace(**{name: getattr(event, name)._replace(precision=precision)})
+    if event.id is None:
+        raise InvalidInput("id", "is required")
+    stamp = event.time or parse_moment(line["stamp"], UTC, "stamp")
+    sent_by = line.get("sent_by") and check_storable("sent_by", line["sent_by"], 1_000)
+    recorded_at = parse_moment(line["recorded_at"], UTC, "recorded_at").micros
+    return to_recorded(Submission(event, stamp.micros, sent_by), line["position"], recorded_at)

@@ -1,0 +1,190 @@
+"""Who is who: aliases, ids and namesakes, as known at one position."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from sqlalchemy import and_, bindparam, exists, literal_column, or_, select
+
+from ripplewire.ledger import refs
+from ripplewire.ledger.log import EVENTS, Log
+from ripplewire.ledger.recorded import Recorded
+from ripplewire.ledger.tables import events, pairings
+from ripplewire_producers.errors import AmbiguousName
+
+_SIDES = (events.c.subject_ref, events.c.object_ref)
+_ALIASES_OF = [EVENTS.where(side == bindparam("ref"), events.c.relation_key == refs.ALIAS) for side in _SIDES]
+_KNOWN_PAIRING = and_(pairings.c.namespace == bindparam("namespace"), pairings.c.position + 0 <= bindparam("position"))
+_PAIRINGS_OF = {
+    column.name: select(pairings.c["name_ref", "id_ref", "name", "entity_id", "position"])
+    .where(_KNOWN_PAIRING, column == bindparam("ref"))
+    .order_by(pairings.c.position + 0)
+    for column in (pairings.c.name_ref, pairings.c.id_ref)
+}
+_MENTIONS = [EVENTS.where(side == bindparam("ref")) for side in _SIDES]
+_FEATURES = select(
+    exists().where(events.c.namespace == bindparam("namespace"), events.c.op == literal_column("'alias'")),
+    exists().where(pairings.c.namespace == bindparam("namespace")),
+)
+_ALIASES_WITH_ID = EVENTS.where(
+    events.c.op == literal_column("'alias'"),
+    or_(events.c.subject_id == bindparam("entity_id"), events.c.object_id == bindparam("entity_id")),
+)
+
+
+class _Pairing(NamedTuple):
+    name_ref: str
+    id_ref: str
+    name: str
+    entity_id: str
+    position: int
+
+
+@dataclass(frozen=True)
+class Entity:
+    """A subject or object, under all its names and ids. Two are equal if they are the same entity."""
+
+    key: str
+    name: str = field(compare=False)
+    id: str | None = field(compare=False)
+    refs: frozenset[str] = field(compare=False)
+    # Names that fit this id and others. Events under them apply to no one.
+    shared_refs: frozenset[str] = field(default=frozenset(), compare=False)
+
+
+class Identities:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._aliases: dict[str, frozenset[str]] = {}
+        self._pairings: dict[str, list[_Pairing]] = {}
+
+    def entity(self, name: str | None, entity_id: str | None) -> Entity:
+        """Raises `AmbiguousName` for a bare name that fits several ids. A name never seen is an entity too."""
+        if entity_id is None:
+            name = name or ""
+            owners = self._owners(refs.name_ref(name))
+            if len(owners) > 1:
+                candidates = sorted(owners.values(), key=lambda pairing: pairing.entity_id)
+                raise AmbiguousName(name, [{"subject": p.name, "subject_id": p.entity_id} for p in candidates])
+            if not owners:
+                names = self.same_as(refs.name_ref(name))
+                return Entity(min(names), name, None, names)
+            entity_id = next(iter(owners.values())).entity_id
+        ids = self.same_as(refs.id_ref(entity_id))
+        paired = [pairing for ref in sorted(ids) for pairing in self._live_pairings(ref)]
+        own, shared = set(ids), set[str]()
+        for pairing in paired:
+            (own if len(self._owners(pairing.name_ref)) == 1 else shared).update(self.same_as(pairing.name_ref))
+        name = name or (paired[0].name if paired else entity_id)
+        return Entity(min(ids), name, entity_id, frozenset(own), frozenset(shared))
+
+    def subject_of(self, event: Recorded) -> Entity | None:
+        """None if the event's bare name fits several ids."""
+        try:
+            return self.entity(event.subject, event.subject_id)
+        except AmbiguousName:
+            return None
+
+    def value_of(self, event: Recorded) -> str:
+        """The key of the event's object."""
+        return self._key(event.object_ref or "")
+
+    def key_of(self, name: str | None, entity_id: str | None) -> str:
+        """Equal for two mentions of one entity. A name that fits several ids stands for itself."""
+        return self._key(refs.entity_ref(name, entity_id) or "")
+
+    def _key(self, ref: str) -> str:
+        if not refs.is_id(ref) and len(owners := self._owners(ref)) == 1:
+            return next(iter(owners))
+        return min(self.same_as(ref))
+
+    def sole_id(self, name_ref: str | None) -> str | None:
+        """The id that a bare name belongs to, if it fits exactly one."""
+        owners = self._owners(name_ref) if name_ref else {}
+        return next(iter(owners.values())).entity_id if len(owners) == 1 else None
+
+    def name_of(self, name: str | None, entity_id: str | None) -> str:
+        return name if name is not None else self.entity(None, entity_id).name
+
+    def same_relations(self, relation_key: str) -> frozenset[str]:
+        return frozenset(map(refs.bare, self.same_as(refs.relation_ref(relation_key))))
+
+    def same_as(self, ref: str) -> frozenset[str]:
+        """`ref` and all that unretracted aliases join it to."""
+        if not self._has_aliases:
+            return frozenset((ref,))
+        if ref not in self._aliases:
+            joined, frontier = {ref}, [ref]
+            while frontier:
+                current = frontier.pop()
+                aliases = (alias for query in _ALIASES_OF for alias in self._log.fetch_live(query, ref=current))
+                new = {side for alias in aliases for side in (alias.subject_ref, alias.object_ref) if side} - joined
+                joined |= new
+                frontier += new
+            self._aliases.update(dict.fromkeys(joined, frozenset(joined)))
+        return self._aliases[ref]
+
+    def linked_to(self, start: Iterable[str]) -> set[str]:
+        """Every ref whose entity can change when an alias or pairing of one in `start` comes or goes."""
+        linked = {same for ref in start for same in self.same_as(ref)}
+        # From an id to its names, and on to the ids that share them, which gain or lose that name's events.
+        for _ in range(2):
+            paired = {ref for known in linked for p in self._live_pairings(known) for ref in (p.name_ref, p.id_ref)}
+            linked |= {same for ref in paired for same in self.same_as(ref)}
+        return linked
+
+    def is_paired(self, name: str, entity_id: str) -> bool:
+        wanted = refs.name_ref(name)
+        return any(pairing.name_ref == wanted for pairing in self._live_pairings(refs.id_ref(entity_id)))
+
+    def paired_name(self, name_ref: str) -> str | None:
+        """The name as written, if it fits an id."""
+        return next((pairing.name for pairing in self._live_pairings(name_ref)), None)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether every ref in the namespace stands only for itself."""
+        return not any(self._features)
+
+    @cached_property
+    def _features(self) -> tuple[bool, bool]:
+        has_aliases, has_pairings = self._log.rows(_FEATURES)[0]
+        return has_aliases, has_pairings
+
+    @property
+    def _has_aliases(self) -> bool:
+        return self._features[0]
+
+    def _owners(self, name_ref: str) -> dict[str, _Pairing]:
+        """The ids that a name fits, by their entity's key."""
+        owners: dict[str, _Pairing] = {}
+        if self._features[1]:
+            for ref in sorted(self.same_as(name_ref)):
+                for pairing in self._live_pairings(ref):
+                    owners.setdefault(min(self.same_as(pairing.id_ref)), pairing)
+        return owners
+
+    def _live_pairings(self, ref: str) -> list[_Pairing]:
+        if not self._features[1]:
+            return []
+        if ref not in self._pairings:
+            query = _PAIRINGS_OF["id_ref" if refs.is_id(ref) else "name_ref"]
+            known = [_Pairing._make(row) for row in self._log.rows(query, ref=ref)]
+            firsts = self._log.at_positions(pairing.position for pairing in known)
+            standing = {event.position for event in self._log.live(firsts)}
+            self._pairings[ref] = [p for p in known if p.position in standing or self._is_paired_again(p)]
+        return self._pairings[ref]
+
+    def _is_paired_again(self, pairing: _Pairing) -> bool:
+        """Whether a later event still pairs them, the first one being retracted."""
+        searches = [*((query, {"ref": pairing.id_ref}) for query in _MENTIONS)]
+        searches.append((_ALIASES_WITH_ID, {"entity_id": pairing.entity_id}))
+        # A few events nearly always settle it, which keeps a key with many versions quick.
+        return any(
+            entity_id == pairing.entity_id and refs.name_ref(name) == pairing.name_ref
+            for limit in (50, None)
+            for query, parameters in searches
+            for event in self._log.fetch_live(query.limit(limit), **parameters)
+            for name, entity_id in event.pairs()
+        )

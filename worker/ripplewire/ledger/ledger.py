@@ -1,0 +1,110 @@
+"""The way in to the ledger: record events, take snapshots, follow the log."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, tzinfo
+
+from sqlalchemy import bindparam, func, select
+
+from ripplewire.database import Database
+from ripplewire.ledger.history import annotate_superseded
+from ripplewire.ledger.log import Log
+from ripplewire.ledger.recorded import Recorded
+from ripplewire.ledger.recording import HEAD, record
+from ripplewire.ledger.refusals import Refusals
+from ripplewire.ledger.snapshot import Snapshot
+from ripplewire.ledger.tables import events, tallies
+from ripplewire_producers.batching import batched
+from ripplewire_producers.errors import InvalidInput
+from ripplewire_producers.events import DEFAULT
+from ripplewire_producers.moments import When, now_micros, parse_moment
+from ripplewire_producers.replies import Receipt
+from ripplewire_producers.submissions import first_receipt, submit
+from ripplewire_producers.text import check_storable
+
+_BATCH = 2_000
+_POSITION_AT = (
+    select(events.c.position)
+    .where(events.c.recorded_at <= bindparam("known_at"))
+    .order_by(events.c.recorded_at.desc(), events.c.position.desc())
+    .limit(1)
+)
+_AFTER = (
+    select(events).where(events.c.position > bindparam("after")).order_by(events.c.position).limit(bindparam("limit"))
+)
+_AT_POSITIONS = select(events).where(events.c.position.in_(bindparam("positions", expanding=True)))
+
+
+class Ledger:
+    """Safe to share between threads."""
+
+    def __init__(self, database: Database, zone: tzinfo = UTC) -> None:
+        self.database = database
+        self.zone = zone
+        self.refusals = Refusals(database)
+
+    @classmethod
+    def open(cls, url: str, zone: tzinfo = UTC) -> "Ledger":
+        return cls(Database.open(url), zone)
+
+    def record(self, raw_events: Iterable[object], sent_by: str | None = None) -> list[Receipt]:
+        """Record events directly, with no queue. Returns once they are durable, with a receipt for each."""
+        receipts = []
+        for batch in batched(raw_events, _BATCH):
+            items = [submit(raw, self.zone, sent_by) for raw in batch]
+            for item, outcome in zip(items, record(self.database, items), strict=True):
+                receipt = first_receipt(item)
+                receipt.status, receipt.position, receipt.reason = outcome
+                receipts.append(receipt)
+        return receipts
+
+    def explain(self, receipts: Sequence[Receipt]) -> None:
+        """Fill in `superseded_by` for recorded events that no longer hold."""
+        for batch in batched((receipt for receipt in receipts if receipt.position and not receipt.refused), _BATCH):
+            rows = self.database.rows(_AT_POSITIONS, {"positions": [receipt.position for receipt in batch]})
+            for namespace in {row.namespace for row in rows}:
+                annotate_superseded(self.snapshot(namespace), batch)
+
+    def head(self) -> int:
+        """The last position. Positions count from 1 with no gaps, across all namespaces."""
+        return int(self.database.value(HEAD) or 0)
+
+    def position_at(self, known_at_micros: int) -> int:
+        return int(self.database.value(_POSITION_AT, {"known_at": known_at_micros}) or 0)
+
+    def snapshot(
+        self,
+        namespace: str = DEFAULT,
+        at: When | None = None,
+        known_at: When | None = None,
+        position: int | None = None,
+        *,
+        withdrawn: frozenset[int] = frozenset(),
+    ) -> Snapshot:
+        """`at` is what was true then; `known_at` or `position` keeps only what was recorded by then."""
+        head, last_recorded_at = next(iter(self.database.rows(HEAD)), (0, 0))
+        # Never before the last write, so that a reader with a slow clock still sees undated events.
+        instant = max(now_micros(), last_recorded_at)
+        if known_at is not None and position is not None:
+            raise InvalidInput("position", "give known_at or position, not both")
+        if known_at is not None:
+            instant = parse_moment(known_at, self.zone, "known_at").micros
+            position = self.position_at(instant)
+        if position is not None and position < 0:
+            raise InvalidInput("position", "must not be negative")
+        if at is not None:
+            instant = parse_moment(at, self.zone, "at").micros
+        position = head if position is None else min(position, head)
+        log = Log(self.database, check_storable("namespace", namespace), position, withdrawn)
+        return Snapshot(log, instant, self.zone)
+
+    def after(self, position: int, limit: int = _BATCH) -> list[Recorded]:
+        """The next events of all namespaces. A follower that passes the last position it saw misses none."""
+        return [Recorded._make(row) for row in self.database.rows(_AFTER, {"after": position, "limit": limit})]
+
+    def count(self, namespace: str | None = None) -> int:
+        if namespace is None:
+            return self.head()
+        return int(self.database.value(select(func.sum(tallies.c.events)).where(tallies.c.namespace == namespace)) or 0)
+
+    def namespaces(self) -> list[str]:
+        return [row[0] for row in self.database.rows(select(tallies.c.namespace).distinct().order_by("namespace"))]

@@ -1,0 +1,166 @@
+"""One namespace's events up to one position, and which of them are retracted."""
+
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, and_, bindparam, exists, func, select, tuple_
+
+from ripplewire.database import Database
+from ripplewire.ledger.recorded import Order, Recorded
+from ripplewire.ledger.tables import events
+from ripplewire.ledger.timeline import retractions_in_force
+from ripplewire_producers.batching import batched
+
+EARLIEST, LATEST = -(2**62), 2**62
+_FIRST_PAGE, _LARGEST_PAGE = 3, 2_000
+
+_retraction = events.alias("retraction")
+_targets_event = and_(
+    _retraction.c.namespace == events.c.namespace,
+    _retraction.c.target_source == events.c.source,
+    _retraction.c.target_id == events.c.event_id,
+    _retraction.c.position <= bindparam("position"),
+)
+# Adding zero keeps the planner on the index that the rest of the query was written for.
+KNOWN = and_(events.c.namespace == bindparam("namespace"), events.c.position + 0 <= bindparam("position"))
+# Each event, and whether anything targets it, so that the usual event needs no second query.
+EVENTS = select(events, exists().where(_targets_event)).where(KNOWN)
+_AT_POSITIONS = events.c.position.in_(bindparam("positions", expanding=True))
+_RETRACTIONS = select(_retraction, events.c.position).where(_targets_event, _AT_POSITIONS)
+_BY_POSITION = select(events).where(_AT_POSITIONS)
+_BY_IDENTITY = EVENTS.where(events.c.source == bindparam("source"), events.c.event_id == bindparam("event_id"))
+_ORDER = (events.c.valid_from, events.c.rank, events.c.time, events.c.source, events.c.event_id)
+
+
+def just_after(instant: int) -> Order:
+    """A place in a timeline that follows every event of `instant`, and precedes every later one."""
+    return instant, 2, 0, "", ""
+
+
+@cache
+def _timeline_page(backwards: bool, of_one_source: bool) -> Select[Any]:
+    bounds = [bindparam(f"order_{index}", type_=column.type) for index, column in enumerate(_ORDER)]
+    # The short comparison is the one that the index can seek to; the full one settles ties.
+    short, short_bound, full, full_bound = tuple_(*_ORDER[:3]), tuple_(*bounds[:3]), tuple_(*_ORDER), tuple_(*bounds)
+    conditions: list[ColumnElement[bool]] = [
+        events.c.subject_ref == bindparam("subject_ref"),
+        events.c.relation_key == bindparam("relation_key"),
+        *((short <= short_bound, full < full_bound) if backwards else (short >= short_bound, full > full_bound)),
+    ]
+    if of_one_source:
+        conditions.append(events.c.source + "" == bindparam("source"))
+    order = (column.desc() if backwards else column for column in _ORDER)
+    return EVENTS.where(*conditions).order_by(*order).limit(bindparam("limit"))
+
+
+def _relation_keys_query() -> Select[Any]:
+    """Hops from each relation to the next in the index, so the number of versions does not matter."""
+    of_subject = and_(events.c.namespace == bindparam("namespace"), events.c.subject_ref == bindparam("subject_ref"))
+    first = select(func.min(events.c.relation_key).label("key")).where(of_subject, events.c.relation_key > "")
+    keys = first.cte("keys", recursive=True)
+    following = select(func.min(events.c.relation_key)).where(of_subject, events.c.relation_key > keys.c.key)
+    keys = keys.union_all(select(following.scalar_subquery()).where(keys.c.key.is_not(None)))
+    return select(keys.c.key).where(keys.c.key.is_not(None))
+
+
+_RELATION_KEYS = _relation_keys_query()
+
+
+class Log:
+    """The ledger is append-only, so reads at one position agree without a transaction. For one thread."""
+
+    def __init__(
+        self, database: Database, namespace: str, position: int, withdrawn: frozenset[int] = frozenset()
+    ) -> None:
+        """`withdrawn` positions count as retracted, to show what retracting them would do."""
+        self.database = database
+        self.namespace = namespace
+        self.position = position
+        self._withdrawn = withdrawn
+        self._retraction_of: dict[int, Recorded] = {}
+
+    def rows(self, statement: Select[Any], **parameters: Any) -> Sequence[Any]:
+        return self.database.rows(statement, {"namespace": self.namespace, "position": self.position, **parameters})
+
+    def fetch(self, statement: Select[Any], **parameters: Any) -> list[Recorded]:
+        """Run a narrowing of `EVENTS`. Afterwards `is_retracted` and `retraction_of` know each event returned."""
+        rows = self.rows(statement, **parameters)
+        if targeted := [row[0] for row in rows if row[-1] and row[0] not in self._retraction_of]:
+            self._settle_retractions(targeted)
+        return [Recorded._make(row[:-1]) for row in rows]
+
+    def fetch_live(self, statement: Select[Any], **parameters: Any) -> list[Recorded]:
+        return list(self.live(self.fetch(statement, **parameters)))
+
+    def is_retracted(self, event: Recorded) -> bool:
+        return event.position in self._retraction_of or event.position in self._withdrawn
+
+    def retraction_of(self, event: Recorded) -> Recorded | None:
+        return self._retraction_of.get(event.position)
+
+    def live(self, fetched: Iterable[Recorded]) -> Iterator[Recorded]:
+        return (event for event in fetched if not self.is_retracted(event))
+
+    def at_positions(self, positions: Iterable[int]) -> list[Recorded]:
+        """Those that belong to this namespace and are known by now, in no particular order."""
+        found = [
+            Recorded._make(row)
+            for batch in batched(positions, _LARGEST_PAGE)
+            for row in self.rows(_BY_POSITION, positions=batch)
+            if row.namespace == self.namespace and row.position <= self.position
+        ]
+        self._settle_retractions([event.position for event in found])
+        return found
+
+    def by_identity(self, source: str, event_id: str) -> Recorded | None:
+        return next(iter(self.fetch(_BY_IDENTITY, source=source, event_id=event_id)), None)
+
+    def relation_keys(self, subject_refs: Iterable[str]) -> set[str]:
+        """May include relations first used after this position."""
+        return {row[0] for ref in subject_refs for row in self.rows(_RELATION_KEYS, subject_ref=ref)}
+
+    def timeline(
+        self,
+        subject_refs: Iterable[str],
+        relation_keys: Iterable[str],
+        start: Order,
+        *,
+        backwards: bool = False,
+        source: str | None = None,
+    ) -> Iterator[Recorded]:
+        """Events past `start` in timeline order, retracted ones too. Reads only as far as it is consumed."""
+        keys = list(relation_keys)
+        strands = [self._strand(ref, key, start, backwards, source) for ref in subject_refs for key in keys]
+        return heapq.merge(*strands, key=lambda event: event.order, reverse=backwards)
+
+    def _strand(
+        self, subject_ref: str, relation_key: str, start: Order, backwards: bool, source: str | None
+    ) -> Iterator[Recorded]:
+        statement = _timeline_page(backwards, source is not None)
+        key = {"subject_ref": subject_ref, "relation_key": relation_key, "source": source}
+        limit = _FIRST_PAGE
+        while True:
+            bounds = {f"order_{index}": part for index, part in enumerate(start)}
+            page = self.fetch(statement, limit=limit, **key, **bounds)
+            yield from page
+            if len(page) < limit:
+                return
+            start, limit = page[-1].order, min(limit * 8, _LARGEST_PAGE)
+
+    def _settle_retractions(self, positions: list[int]) -> None:
+        retractions: dict[int, Recorded] = {}
+        target_of: dict[int, int] = {}
+        while positions:
+            found = [
+                row
+                for batch in batched(positions, _LARGEST_PAGE)
+                for row in self.rows(_RETRACTIONS, positions=batch)
+                if row[0] not in target_of
+            ]
+            for row in found:
+                retractions[row[0]], target_of[row[0]] = Recorded._make(row[:-1]), row[-1]
+            positions = [row[0] for row in found]
+        for position in sorted(retractions_in_force(target_of, self._withdrawn)):
+            self._retraction_of.setdefault(target_of[position], retractions[position])

@@ -1,0 +1,131 @@
+"""Appending to the ledger."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from sqlalchemy import Connection, bindparam, select
+
+from ripplewire.database import Database
+from ripplewire.ledger import refs
+from ripplewire.ledger.recorded import Recorded, to_recorded
+from ripplewire.ledger.refusals import refusal_row, store_refusals
+from ripplewire.ledger.tables import events, pairings, relations, tallies
+from ripplewire_producers.batching import batched
+from ripplewire_producers.events import Event
+from ripplewire_producers.moments import SECOND, now_micros
+from ripplewire_producers.submissions import Rejection, Submission, as_rejection
+
+# Positions are handed out under this lock, held until commit, so they become visible in order.
+APPEND_LOCK = "ripplewire.ledger"
+HOUR = 3600 * SECOND
+# A publisher's clock may run this far ahead of ours without its undated events waiting to take effect.
+_CLOCK_SKEW = 5 * SECOND
+
+HEAD = select(events.c["position", "recorded_at"]).order_by(events.c.position.desc()).limit(1)
+_WITH_IDS = select(events).where(
+    events.c.namespace == bindparam("namespace"),
+    events.c.source == bindparam("source"),
+    events.c.event_id.in_(bindparam("ids", expanding=True)),
+)
+Identity = tuple[str, str, str | None]
+
+
+class Outcome(NamedTuple):
+    status: Literal["recorded", "duplicate", "conflict", "rejected"]
+    position: int | None = None
+    reason: str | None = None
+
+
+def record(
+    database: Database, items: Sequence[Submission | Rejection], entries: Sequence[str] | None = None
+) -> list[Outcome]:
+    """Append what is new and keep what is refused, in one transaction. `entries` are the items' stream ids."""
+    submissions = [item for item in items if isinstance(item, Submission)]
+    with database.write(APPEND_LOCK) as connection:
+        position, last_recorded_at = connection.execute(HEAD).first() or (0, 0)
+        now = now_micros()
+        recorded_at = max(now, last_recorded_at, *(s.stamp for s in submissions if s.stamp < now + _CLOCK_SKEW))
+        known = _already_recorded(connection, submissions)
+        new: list[Recorded] = []
+        refused = []
+        outcomes = []
+        for index, item in enumerate(items):
+            if isinstance(item, Rejection):
+                outcome = Outcome("rejected", None, item.reason)
+            elif first := known.get(identity := (item.event.namespace, item.event.source, item.event.id)):
+                outcome = _compare(item.event, first)
+            else:
+                position += 1
+                known[identity] = to_recorded(item, position, recorded_at)
+                new.append(known[identity])
+                outcome = Outcome("recorded", position)
+            outcomes.append(outcome)
+            if outcome.reason:
+                rejection = item if isinstance(item, Rejection) else as_rejection(item, outcome.reason)
+                refused.append(refusal_row(rejection, outcome.status, entries[index] if entries else None))
+        append(database, connection, new)
+        store_refusals(database, connection, refused)
+    return outcomes
+
+
+def append(database: Database, connection: Connection, new: Sequence[Recorded]) -> None:
+    """Write events and what is derived from them. The caller holds `APPEND_LOCK`."""
+    if not new:
+        return
+    database.bulk_insert(connection, events, new)
+
+    first_uses = {(event.namespace, event.relation_key): event for event in reversed(new) if event.relation_key}
+    if first_uses:
+        connection.execute(
+            database.insert(relations).on_conflict_do_nothing(),
+            [
+                {"namespace": namespace, "relation_key": key, "relation": event.relation, "position": event.position}
+                for (namespace, key), event in first_uses.items()
+            ],
+        )
+
+    first_pairs: dict[tuple[str, str, str], int] = {}
+    for event in new:
+        if event.subject_id or event.object_id:
+            for name, entity_id in event.pairs():
+                first_pairs.setdefault((event.namespace, name, entity_id), event.position)
+    if first_pairs:
+        connection.execute(
+            database.insert(pairings).on_conflict_do_nothing(),
+            [
+                {"namespace": namespace, "name": name, "entity_id": entity_id, "position": position}
+                | {"name_ref": refs.name_ref(name), "id_ref": refs.id_ref(entity_id)}
+                for (namespace, name, entity_id), position in first_pairs.items()
+            ],
+        )
+
+    counts = Counter((event.namespace, event.source, event.recorded_at // HOUR * HOUR) for event in new)
+    insert = database.insert(tallies)
+    connection.execute(
+        insert.on_conflict_do_update(
+            index_elements=list(tallies.primary_key), set_={"events": tallies.c.events + insert.excluded.events}
+        ),
+        [dict(zip(tallies.c.keys(), (*group, count), strict=True)) for group, count in counts.items()],
+    )
+
+
+def _already_recorded(connection: Connection, submissions: Sequence[Submission]) -> dict[Identity, Recorded]:
+    ids_by_source = defaultdict(list)
+    for event, _, _ in submissions:
+        ids_by_source[event.namespace, event.source].append(event.id)
+    return {
+        (namespace, source, row.event_id): Recorded._make(row)
+        for (namespace, source), ids in ids_by_source.items()
+        for batch in batched(ids, 5_000)
+        for row in connection.execute(_WITH_IDS, {"namespace": namespace, "source": source, "ids": batch})
+    }
+
+
+def _compare(event: Event, first: Recorded) -> Outcome:
+    kept = first.as_written()
+    if event == kept:
+        return Outcome("duplicate", first.position)
+    differing = ", ".join(name for name, new, old in zip(Event._fields, event, kept, strict=True) if new != old)
+    reason = f"id {event.id} of source {event.source} is already recorded with another {differing}; use a new id"
+    return Outcome("conflict", first.position, reason)

@@ -1,0 +1,242 @@
+"""What holds in one namespace, at one instant, as known at one ledger position."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
+from itertools import islice, takewhile
+from typing import Literal
+
+from sqlalchemy import bindparam, select, tuple_
+
+from ripplewire.ledger import refs
+from ripplewire.ledger.identity import Entity, Identities
+from ripplewire.ledger.log import EVENTS, LATEST, Log, just_after
+from ripplewire.ledger.names import known_names
+from ripplewire.ledger.recorded import Recorded
+from ripplewire.ledger.tables import events, relations
+from ripplewire.ledger.timeline import Timeline, rival_claims
+from ripplewire_producers.errors import InvalidInput
+from ripplewire_producers.moments import Moment, When, parse_moment, to_datetime
+from ripplewire_producers.replies import Claim, Fact, Reading
+from ripplewire_producers.text import check_storable
+
+MOST_UNRESOLVED = 100
+_PAGE = 200
+
+_RELATIONS = (
+    select(relations.c["relation_key", "relation"])
+    .where(relations.c.namespace == bindparam("namespace"), relations.c.position <= bindparam("position"))
+    .order_by(relations.c.position)
+)
+_OBJECT_ORDER = (events.c.relation_key, events.c.position)
+_NAMING = (
+    EVENTS.where(
+        events.c.object_ref == bindparam("ref"),
+        tuple_(*_OBJECT_ORDER) > tuple_(bindparam("first_key"), bindparam("after")),
+        events.c.relation_key <= bindparam("last_key"),
+    )
+    .order_by(*_OBJECT_ORDER)
+    .limit(_PAGE)
+)
+_OF_RELATION = EVENTS.where(
+    events.c.relation_key == bindparam("relation_key"),
+    events.c.position.between(bindparam("first"), bindparam("first") + 50_000),
+).limit(bindparam("limit"))
+_FIRST_USE = select(relations.c.position).where(
+    relations.c.namespace == bindparam("namespace"), relations.c.relation_key == bindparam("relation_key")
+)
+
+
+@dataclass(frozen=True)
+class Key:
+    """A subject and a relation, after aliases."""
+
+    entity: Entity
+    relation_keys: frozenset[str]
+
+
+@dataclass
+class KeyState:
+    state: Literal["held", "vacant", "unknown"]
+    facts: list[Fact] = field(default_factory=list)
+    relation: str | None = None  # as its latest event wrote it
+
+
+class Snapshot:
+    """Reads never change, whatever is recorded meanwhile. Cheap to make; for one thread."""
+
+    def __init__(self, log: Log, at_micros: int, zone: tzinfo, identities: Identities | None = None) -> None:
+        self.log = log
+        self.identities = identities or Identities(log)
+        self.namespace = log.namespace
+        self.position = log.position
+        self.at_micros = at_micros
+        self.zone = zone
+
+    @property
+    def at(self) -> datetime:
+        return to_datetime(self.at_micros)
+
+    def moved_to(self, at: When | Moment) -> "Snapshot":
+        """The same knowledge, about another instant."""
+        moment = at if isinstance(at, Moment) else parse_moment(at, self.zone, "at")
+        return Snapshot(self.log, moment.micros, self.zone, self.identities)
+
+    def entity(self, name: str | None = None, id: str | None = None) -> Entity:
+        """Raises `AmbiguousName` for a bare name that fits several ids. A name never seen is an entity too."""
+        if not id and not (name and name.strip()):
+            raise InvalidInput("subject", "give a subject or a subject_id")
+        # Any object can be the subject of the next hop, so a name may be as long as one.
+        name = name and check_storable("subject", name, 8_000)
+        return self.identities.entity(name or None, check_storable("subject_id", id) if id else None)
+
+    def read(self, entity: Entity, relation: str | None = None) -> Reading:
+        """The entity's values for one relation, or for all."""
+        states = [self.state_of(key) for key in self.keys(entity, relation)]
+        facts = [fact for state in states for fact in state.facts]
+        vacant = [state.relation or "" for state in states if state.state == "vacant"]
+        return Reading(
+            state="held" if facts else "vacant" if vacant else "unknown",
+            position=self.position,
+            facts=facts,
+            vacant=vacant,
+            unresolved=[event.as_reply(self.zone) for event in self.unresolved(entity, relation)],
+        )
+
+    def facts_naming(self, entity: Entity, relation: str | None = None, limit: int = 100) -> list[Fact]:
+        """Facts that hold and have the entity as their object: an inverse hop."""
+        mentions = self.events_naming(entity.refs, self._same_relations(relation) if relation else None)
+        facts = (fact for key in self.keys_of(self.log.live(mentions)) for fact in self.state_of(key).facts)
+        return list(islice((f for f in facts if refs.entity_ref(f.object, f.object_id) in entity.refs), limit))
+
+    def relations(self) -> list[str]:
+        """The namespace's relations, oldest first. Aliased ones appear once, under the name used first."""
+        names: dict[frozenset[str], str] = {}
+        for key, relation in self.log.rows(_RELATIONS):
+            names.setdefault(self.identities.same_relations(key), relation)
+        return list(names.values())
+
+    def relations_of(self, entity: Entity) -> list[str]:
+        """The relations that are held or vacant for the entity."""
+        latest = (next(self.events_before(key, self.at_micros), None) for key in self.keys(entity))
+        return [event.relation or "" for event in latest if event]
+
+    def sample(self, relation: str, limit: int = 5) -> list[Fact]:
+        """A few facts of the relation that hold, from among its earliest. Not a random sample."""
+        early = (
+            event
+            for key in sorted(self._same_relations(relation))
+            for (first,) in self.log.rows(_FIRST_USE, relation_key=key)
+            for event in self.log.fetch_live(_OF_RELATION, relation_key=key, first=first, limit=limit * 10)
+        )
+        return list(islice((fact for key in self.keys_of(early) for fact in self.state_of(key).facts), limit))
+
+    def known_names(self, candidates: Iterable[str]) -> dict[str, str]:
+        """Those candidates that an unretracted event uses as a subject or object, each with the ledger's spelling."""
+        return known_names(self.log, self.identities, candidates)
+
+    def keys(self, entity: Entity, relation: str | None = None) -> list[Key]:
+        if relation is not None:
+            return [Key(entity, self._same_relations(relation))]
+        groups = {self.identities.same_relations(key) for key in self.log.relation_keys(entity.refs)}
+        return [Key(entity, group) for group in sorted(groups, key=min)]
+
+    def key_of(self, event: Recorded) -> Key | None:
+        """None for a retraction, an alias, and an event whose bare name fits several ids."""
+        entity = self.identities.subject_of(event) if event.relation_key else None
+        return entity and Key(entity, self.identities.same_relations(event.relation_key or ""))
+
+    def keys_of(self, fetched: Iterable[Recorded]) -> Iterator[Key]:
+        """Each key once, lazily."""
+        seen: set[Key] = set()
+        for event in fetched:
+            if (key := self.key_of(event)) and key not in seen:
+                seen.add(key)
+                yield key
+
+    def events_before(self, key: Key, instant: int) -> Iterator[Recorded]:
+        """Unretracted events up to and including `instant`, latest first."""
+        return self.log.live(self.log.timeline(key.entity.refs, key.relation_keys, just_after(instant), backwards=True))
+
+    def events_after(self, key: Key, instant: int) -> Iterator[Recorded]:
+        return self.log.live(self.log.timeline(key.entity.refs, key.relation_keys, just_after(instant)))
+
+    def events_naming(self, object_refs: Iterable[str], relation_keys: Iterable[str] | None) -> Iterator[Recorded]:
+        """Events with one of these objects, retracted ones too."""
+        ranges = [(key, key) for key in sorted(relation_keys)] if relation_keys else [("\x01", "\U0010ffff")]
+        for ref in sorted(object_refs):
+            for first_key, last_key in ranges:
+                after = 0
+                while page := self.log.fetch(_NAMING, ref=ref, first_key=first_key, last_key=last_key, after=after):
+                    yield from page
+                    if len(page) < _PAGE:
+                        break
+                    first_key, after = page[-1].relation_key or "", page[-1].position
+
+    def state_of(self, key: Key) -> KeyState:
+        earlier = self.events_before(key, self.at_micros)
+        deciding = list(until_cleared(earlier))
+        if not deciding:
+            return KeyState("unknown")
+        timeline = Timeline(self.identities.value_of)
+        for event in reversed(deciding):
+            timeline.apply(event)
+        held = timeline.held_at(self.at_micros)
+        if not held:
+            return KeyState("vacant", relation=deciding[0].relation)
+        ends = timeline.ends_of(held, self.events_after(key, self.at_micros))
+        facts = [self.fact(span.event, ends[value], self.claims(span.event, earlier)) for value, span in held.items()]
+        return KeyState("held", facts, deciding[0].relation)
+
+    def claims(self, event: Recorded, earlier: Iterable[Recorded]) -> list[Claim]:
+        """What disputes the event. `earlier` is what precedes it in its key's timeline, latest first."""
+        if event.op != "set":
+            return []
+        simultaneous = list(takewhile(lambda other: other.valid_from == event.valid_from, earlier))
+        return [
+            Claim(
+                source=rival.source,
+                event_id=rival.event_id,
+                object=self.identities.name_of(rival.object, rival.object_id),
+                object_id=rival.object_id,
+            )
+            for rival in rival_claims(event, reversed(simultaneous), self.identities.value_of)
+        ]
+
+    def fact(self, event: Recorded, until: Moment | None, disputed_by: list[Claim]) -> Fact:
+        return Fact(
+            subject=self.identities.name_of(event.subject, event.subject_id),
+            subject_id=event.subject_id or self.identities.sole_id(event.subject_ref),
+            relation=event.relation or "",
+            object=self.identities.name_of(event.object, event.object_id) if event.object_ref else "",
+            object_id=event.object_id or self.identities.sole_id(event.object_ref),
+            valid_from=event.start.text(self.zone),
+            valid_to=until.text(self.zone) if until else None,
+            source=event.source,
+            event_id=event.event_id,
+            position=event.position,
+            disputed_by=disputed_by,
+            text=event.text,
+            url=event.url,
+        )
+
+    def unresolved(self, entity: Entity, relation: str | None) -> list[Recorded]:
+        """The latest events under names that the entity shares with others, whenever they take effect."""
+        if not entity.shared_refs:
+            return []
+        keys = self._same_relations(relation) if relation else self.log.relation_keys(entity.shared_refs)
+        latest_first = self.log.timeline(entity.shared_refs, keys, just_after(LATEST), backwards=True)
+        return list(islice(self.log.live(latest_first), MOST_UNRESOLVED))
+
+    def _same_relations(self, relation: str) -> frozenset[str]:
+        if not relation.strip():
+            raise InvalidInput("relation", "is empty")
+        return self.identities.same_relations(refs.relation_key(check_storable("relation", relation)))
+
+
+def until_cleared(latest_first: Iterable[Recorded]) -> Iterator[Recorded]:
+    """Stops after the first event that clears the key, since nothing before it matters."""
+    for event in latest_first:
+        yield event
+        if event.clears_key:
+            return

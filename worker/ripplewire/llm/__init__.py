@@ -1,0 +1,1 @@
+"""Language models: a server by URL, or a small one in this process."""

@@ -1,0 +1,8 @@
+"""Reports and proposals under review."""
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,1 @@
+"""Queued questions. SQL holds them; Celery only wakes the workers that answer them."""

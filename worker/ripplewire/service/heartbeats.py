@@ -1,0 +1,45 @@
+"""Health as progress: each loop reports after its own steps, so a worker that consumes nothing goes silent."""
+
+import json
+import time
+from typing import Any, NamedTuple
+
+import redis
+
+_KEY = "ripplewire:heartbeats"
+SILENT_AFTER_SECONDS = 30
+_FORGOTTEN_AFTER_SECONDS = 3600
+
+
+class Heartbeat(NamedTuple):
+    loop: str
+    node: str
+    at: float
+    error: str | None
+    details: dict[str, Any]
+
+
+class Heartbeats:
+    def __init__(self, client: redis.Redis, node: str) -> None:
+        self._redis = client
+        self._node = node
+
+    def beat(self, loop: str, error: str | None, details: dict[str, Any]) -> None:
+        beat = Heartbeat(loop, self._node, time.time(), error, details)
+        self._redis.hset(_KEY, f"{loop}@{self._node}", json.dumps(beat))
+
+    def withdraw(self, loop: str) -> None:
+        self._redis.hdel(_KEY, f"{loop}@{self._node}")
+
+    def forget_all(self) -> None:
+        """For a supervisor that knows every earlier worker to be dead."""
+        self._redis.delete(_KEY)
+
+    def alive(self, loop: str | None = None) -> list[Heartbeat]:
+        """Newest first."""
+        now = time.time()
+        beats = {field: Heartbeat(*json.loads(value)) for field, value in self._redis.hgetall(_KEY).items()}
+        if forgotten := [field for field, beat in beats.items() if now - beat.at > _FORGOTTEN_AFTER_SECONDS]:
+            self._redis.hdel(_KEY, *forgotten)
+        recent = (b for b in beats.values() if now - b.at < SILENT_AFTER_SECONDS and loop in (None, b.loop))
+        return sorted(recent, key=lambda beat: -beat.at)

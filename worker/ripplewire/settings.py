@@ -1,0 +1,87 @@
+"""Settings: `RIPPLEWIRE_*` environment variables, with flags above them."""
+
+from datetime import tzinfo
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from ripplewire_producers.errors import InvalidInput, Unavailable
+from ripplewire_producers.home import REDIS_URL_FILE, announced_url, default_home
+from ripplewire_producers.limits import BACKLOG_EVENTS
+from ripplewire_producers.moments import time_zone
+
+ENV_PREFIX = "RIPPLEWIRE_"
+
+
+class Settings(BaseSettings):
+    """Each one is described in docs/settings.md."""
+
+    model_config = SettingsConfigDict(env_prefix=ENV_PREFIX, env_ignore_empty=True)
+
+    home: Path = Field(default_factory=default_home)
+    host: str = "127.0.0.1"
+    port: int = Field(8765, ge=1, le=65535)
+    timezone: str = "UTC"
+    log_level: str = Field("info", pattern="(?i)^(debug|info|warning|error)$")
+
+    redis_url: str | None = None
+    database_url: str | None = None
+    qdrant_url: str | None = None
+    qdrant_api_key: str | None = None
+    qdrant_collection: str = "ripplewire"
+
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    llm_url: str | None = None
+    llm_model: str | None = None
+    llm_api_key: str | None = None
+
+    answer_concurrency: int = Field(32, ge=1)
+    question_timeout: float = Field(300, gt=0)
+    outage_patience: float = Field(180, ge=0)
+    backlog_limit: int = Field(BACKLOG_EVENTS, ge=1)
+    question_backlog_limit: int = Field(100_000, ge=1)
+    retention_days: float = Field(90, gt=0)
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().absolute()
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        time_zone(name)
+        return name
+
+    @property
+    def zone(self) -> tzinfo:
+        return time_zone(self.timezone)
+
+    @property
+    def ledger_url(self) -> str:
+        return self.database_url or f"sqlite:///{self.home / 'ledger.db'}"
+
+    @property
+    def stream_url(self) -> str:
+        """The configured Redis, else the private one of the `ripplewire up` that runs on this folder."""
+        if url := self.redis_url or announced_url(REDIS_URL_FILE, self.home):
+            return url
+        raise Unavailable("there is no Redis to use: start `ripplewire up`, or set RIPPLEWIRE_REDIS_URL")
+
+    def as_environment(self) -> dict[str, str]:
+        """The variables that give a child process these settings."""
+        return {ENV_PREFIX + name.upper(): str(value) for name, value in self.model_dump(exclude_none=True).items()}
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Flags that are None fall through to the environment."""
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        reason = getattr(first.get("ctx", {}).get("error"), "reason", first["msg"])
+        if first["type"] == "extra_forbidden":
+            raise InvalidInput(str(first["loc"][0]), "is not a setting") from None
+        raise InvalidInput(ENV_PREFIX + str(first["loc"][0]).upper(), reason) from None

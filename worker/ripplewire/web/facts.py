@@ -1,0 +1,80 @@
+"""Routes that read the ledger."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel
+
+from ripplewire.coordination import Marks
+from ripplewire.index.indexer import GENERATION
+from ripplewire.index.search import search_facts
+from ripplewire.ledger.reads import diff_page, history_page
+from ripplewire.web.access import CallerDep
+from ripplewire.web.dependencies import CoreDep, Cursor, Limit, Namespace, SnapshotDep
+from ripplewire_producers.events import DEFAULT
+from ripplewire_producers.replies import Diff, History, Hit, Reading
+
+router = APIRouter(prefix="/v1", tags=["facts"])
+
+_AMBIGUOUS: dict[int | str, dict[str, str]] = {
+    409: {"description": "The name fits several ids, listed as `candidates`."}
+}
+
+
+class Hits(BaseModel):
+    position: int
+    hits: list[Hit]
+
+
+@router.get("/facts", responses=_AMBIGUOUS)
+def read_facts(
+    snapshot: SnapshotDep, subject: str | None = None, subject_id: str | None = None, relation: str | None = None
+) -> Reading:
+    """What holds for a subject, in one relation or in all."""
+    return snapshot.read(snapshot.entity(subject, subject_id), relation or None)
+
+
+@router.get("/history", responses=_AMBIGUOUS)
+def read_history(
+    core: CoreDep,
+    snapshot: SnapshotDep,
+    subject: str | None = None,
+    subject_id: str | None = None,
+    relation: str | None = None,
+    source: str | None = None,
+    limit: Limit = 100,
+    cursor: Cursor = None,
+) -> History:
+    """Every version, latest first, with what superseded or retracted it."""
+    return history_page(core.ledger, snapshot, subject, subject_id, relation or None, source, limit, cursor)
+
+
+@router.get("/diff")
+def read_diff(
+    core: CoreDep,
+    caller: CallerDep,
+    since: str,
+    until: Annotated[str | None, Query(description="Defaults to now.")] = None,
+    clock: Annotated[Literal["valid", "known"], Query(description="The world's, or our knowledge's.")] = "valid",
+    namespace: Namespace = DEFAULT,
+    source: Annotated[str | None, Query(description="Only keys that this source's events touched.")] = None,
+    limit: Limit = 100,
+    cursor: Cursor = None,
+) -> Diff:
+    """The keys whose values differ between two times."""
+    caller.require("read", namespace)
+    return diff_page(core.ledger, namespace, since, until or None, clock, source, limit, cursor)
+
+
+@router.get("/search")
+def search(core: CoreDep, snapshot: SnapshotDep, query: str, limit: Limit = 10) -> Hits:
+    """Facts that hold, nearest in meaning first."""
+    return Hits(position=snapshot.position, hits=search_facts(snapshot, core.vectors, query, limit))
+
+
+@router.post("/reindex", status_code=202)
+def reindex(core: CoreDep, caller: CallerDep) -> dict[str, int]:
+    """Have the index workers rebuild from the ledger. Done when `index_position` in the status reaches `position`."""
+    caller.require("admin", None)
+    Marks(core.database).increment(GENERATION)
+    return {"position": core.ledger.head()}
