@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import structlog
@@ -67,7 +66,7 @@ class Answerer:
         reads = []
         try:
             outcome = self._answer(claimed.request)
-            answer, reads = outcome.answer, [asdict(read) for read in outcome.reads]
+            answer, reads = outcome.answer, [read._asdict() for read in outcome.reads]
         except (ModelUnavailable, Unavailable) as error:
             waited = (now_micros() - claimed.trouble_since) / SECOND if claimed.trouble_since else 0.0
             if waited < self._outage_patience or isinstance(error, DatabaseUnavailable):
