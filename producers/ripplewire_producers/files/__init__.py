@@ -1,0 +1,1 @@
+"""Files as people save them, translated to events. `reading.EventFile` is the way in."""

@@ -1,0 +1,187 @@
+"""Sending the rows of files, or only checking them, and saying what came of it."""
+
+import json
+import os
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from ripplewire.cli.output import complain, counted, note, print_json, print_table, progress_bar, say
+from ripplewire.cli.views import describe_superseded
+from ripplewire_producers.batching import batched
+from ripplewire_producers.errors import RipplewireError
+from ripplewire_producers.events import event_fields
+from ripplewire_producers.files.content import open_content
+from ripplewire_producers.files.reading import EventFile, FileOptions
+from ripplewire_producers.files.rows import Row, UnreadableFile
+from ripplewire_producers.moments import time_zone
+from ripplewire_producers.submissions import Rejection, submit
+
+if TYPE_CHECKING:
+    from ripplewire_producers.client import Client
+
+_BATCH = 1_000
+_PROBLEMS_SHOWN = 100
+_SUPERSEDED_SHOWN = 10
+_EVENTS_SHOWN = 20
+_KEPT_FOR_JSON = 1_000
+_SHOWN_FIELDS = ("op", "subject", "subject_id", "relation", "object", "object_id", "valid_from", "valid_to", "time")
+
+
+class _FileRun(ABC):
+    """Holds counts and the first few of everything, so that memory does not grow with the files."""
+
+    def __init__(self, options: FileOptions, as_json: bool) -> None:
+        self._options = options
+        self._as_json = as_json
+        self._counts: Counter[str] = Counter()
+        self._files: list[dict[str, Any]] = []
+        self._problems: list[dict[str, Any]] = []
+        self._bad_rows = 0
+
+    @property
+    def has_failures(self) -> bool:
+        return bool(self._bad_rows) or any("error" in file for file in self._files)
+
+    def read(self, path: str) -> None:
+        name = "standard input" if path == "-" else path
+        summary: dict[str, Any] = {"file": name, "rows": 0}
+        self._files.append(summary)
+        try:
+            with open_content(path) as content, progress_bar() as bar:
+                file, task = EventFile(content, self._options), bar.add_task(name, total=100)
+                for rows in batched(file.rows(), _BATCH):
+                    self._take(name, rows)
+                    summary["rows"] += len(rows)
+                    bar.update(task, completed=int(content.fraction_read() * 100))
+                bar.update(task, completed=100)
+        except UnreadableFile as error:
+            summary["error"] = str(error)
+            return complain(f"{name}: {error}")
+        except RipplewireError:
+            if self._counts:
+                note(f"Stopped after {self._totals()}. Publishing the same files again is harmless.")
+            raise
+        summary |= {"format": file.format, "remarks": list(file.remarks)}
+        for remark in summary["remarks"] if summary["rows"] else ["it holds no events"]:
+            note(f"{name}: {remark}")
+        return None
+
+    @abstractmethod
+    def report(self) -> None: ...
+
+    @abstractmethod
+    def _take(self, name: str, rows: Sequence[Row]) -> None: ...
+
+    def _refuse(self, name: str, row: Row, field: str | None, reason: str | None) -> None:
+        if row.problem:
+            field, reason = row.problem.field, str(row.problem)
+        self._bad_rows += 1
+        if self._bad_rows <= _KEPT_FOR_JSON:
+            self._problems.append(
+                {"file": name, "sheet": row.sheet, "line": row.line, "field": field, "reason": reason}
+            )
+        if self._bad_rows <= _PROBLEMS_SHOWN:
+            complain(f"{name}, {row.place}: {reason}")
+        elif self._bad_rows == _PROBLEMS_SHOWN + 1:
+            complain("further bad rows are only counted")
+
+    def _totals(self) -> str:
+        parts = ", ".join(f"{number:,} {status}" for status, number in sorted(self._counts.items(), key=_good_first))
+        return counted(self._counts.total(), "event") + (f": {parts}" if parts else "")
+
+    def _summary(self, *statuses: str) -> dict[str, Any]:
+        counts = {status: self._counts[status] for status in statuses}
+        return {"rows": self._counts.total(), **counts, "files": self._files, "problems": self._problems}
+
+
+class Publication(_FileRun):
+    def __init__(self, options: FileOptions, as_json: bool, client: "Client", wait: bool) -> None:
+        super().__init__(options, as_json)
+        self._client = client
+        self._wait = wait
+        self._superseded: list[dict[str, Any]] = []
+        self._superseded_count = 0
+
+    @property
+    def has_failures(self) -> bool:
+        return super().has_failures or (self._wait and self._counts["accepted"] > 0)
+
+    def report(self) -> None:
+        if self._as_json:
+            summary = self._summary("accepted", "recorded", "duplicate", "conflict", "rejected")
+            print_json(summary | {"superseded": self._superseded_count, "superseded_events": self._superseded})
+        elif self._counts or not self.has_failures:
+            say(self._totals())
+            for entry in self._superseded[:_SUPERSEDED_SHOWN]:
+                say((entry["remark"], "yellow"))
+            if (more := self._superseded_count - _SUPERSEDED_SHOWN) > 0:
+                say((f"{more:,} more are already superseded; `ripplewire history SUBJECT` shows by what.", "yellow"))
+        if self._wait and self._counts["accepted"]:
+            complain("the accepted events are safe in the stream, but not recorded yet; `ripplewire status` says why")
+        if self._bad_rows:
+            note("`ripplewire refused` lists the refused events.")
+
+    def _take(self, name: str, rows: Sequence[Row]) -> None:
+        receipts = self._client.publish([row.value for row in rows], wait=self._wait)
+        for row, receipt in zip(rows, receipts, strict=True):
+            self._counts[receipt.status] += 1
+            if receipt.refused:
+                self._refuse(name, row, receipt.field, receipt.reason)
+            elif receipt.status == "recorded" and receipt.superseded_by:
+                self._superseded_count += 1
+                if self._superseded_count <= _KEPT_FOR_JSON:
+                    event = row.value.get("data") or row.value
+                    what = " > ".join(str(event[part]) for part in ("subject", "relation", "object") if part in event)
+                    remark = f"{name}, {row.place}: {what or receipt.id} is {describe_superseded(receipt)}"
+                    self._superseded.append({"file": name, "line": row.line, "remark": remark, "receipt": receipt})
+
+
+class DryRun(_FileRun):
+    """With JSON, every event is printed as it is read, one a line, in the form that would be sent."""
+
+    def __init__(self, options: FileOptions, as_json: bool) -> None:
+        super().__init__(options, as_json)
+        self._zone = time_zone(os.environ.get("RIPPLEWIRE_TIMEZONE") or "UTC")
+        self._first: list[dict[str, Any]] = []
+
+    def read(self, path: str) -> None:
+        if self._as_json and not self._files:
+            print('{"events": [', end="")
+        super().read(path)
+
+    def report(self) -> None:
+        if self._as_json:
+            return print("\n], " + json.dumps(self._summary("valid", "rejected"))[1:])
+        for file in self._files:
+            if file["rows"] and "format" in file:
+                say(f"{file['file']}: {file['format']}")
+        if self._first:
+            fields = [name for name in _SHOWN_FIELDS if any(name in event for event in self._first)]
+            print_table(fields, ([str(event.get(name, "")) for name in fields] for event in self._first))
+        if (more := self._counts["valid"] - len(self._first)) > 0:
+            say(f"... and {more:,} more; --json prints them all.")
+        return say(f"{self._totals()}. Nothing was published.")
+
+    def _take(self, name: str, rows: Sequence[Row]) -> None:
+        for row in rows:
+            item = submit(row.value, self._zone)
+            if isinstance(item, Rejection):
+                self._counts["rejected"] += 1
+                self._refuse(name, row, item.field, item.reason)
+                continue
+            self._counts["valid"] += 1
+            if self._as_json or len(self._first) < _EVENTS_SHOWN:
+                event = event_fields(item.event)
+                for part in ("time", "valid_from", "valid_to"):
+                    if moment := getattr(item.event, part):
+                        event[part] = moment.text(self._zone)
+                if self._as_json:
+                    print("," * (self._counts["valid"] > 1), json.dumps(event), sep="\n", end="")
+                else:
+                    self._first.append(event)
+
+
+def _good_first(count: tuple[str, int]) -> int:
+    return ("valid", "recorded", "accepted", "duplicate", "conflict", "rejected").index(count[0])
