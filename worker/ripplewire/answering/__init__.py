@@ -1,0 +1,1 @@
+"""Multi-hop answers over the ledger. Start at `engine.Engine`."""

@@ -1,0 +1,200 @@
+"""The default strategy: plan a chain, read each hop from the ledger, and let the model recall only what it lacks."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from pydantic import ValidationError
+
+from ripplewire.answering import linking, prompts
+from ripplewire.answering.dialogue import sampled
+from ripplewire.answering.graph import MOST_VALUES, Graph, KeyRead, Step, Walk
+from ripplewire.answering.inquiry import Inquiry, Outcome
+from ripplewire.answering.memo import digest
+from ripplewire.answering.open_questions import answer_openly
+from ripplewire.answering.planner import Candidate, Plan, Planner
+from ripplewire.answering.spelling import Likeness, likeness
+from ripplewire.answering.support import SUPPORT, Support
+from ripplewire.answering.thought import narrate
+from ripplewire.answering.wording import is_figure
+from ripplewire.ledger.identity import Entity
+from ripplewire_producers.errors import AmbiguousName
+from ripplewire_producers.replies import Answer, MissingHop
+from ripplewire_producers.text import match_key
+
+_PLAN_FORMAT = 1  # raise it when planning changes, so that stored plans are made again
+_GAPS_BEFORE_SETTLING = 4
+_MOST_GAPS = 12
+
+
+def answer_by_chain(inquiry: Inquiry) -> Outcome:
+    graph = Graph(inquiry.snapshot, inquiry.question.chosen_ids)
+    if inquiry.question.shape == "open" or not (candidates := _plan(inquiry, graph).candidates):
+        return answer_openly(inquiry, graph)
+    return _Follower(inquiry, graph, candidates).follow()
+
+
+def _plan(inquiry: Inquiry, graph: Graph) -> Plan:
+    question, options = inquiry.question, inquiry.options
+    key = digest("plan", _PLAN_FORMAT, question.text, question.shape, options.model_dump())
+    basis = digest([mention.text for mention in question.stored], inquiry.relations, inquiry.pool_version)
+    try:
+        kept = Plan.model_validate_json(inquiry.memo.get(key) or "")
+    except ValidationError:
+        kept = Plan(candidates=[])
+    if kept.basis == basis:
+        return kept
+    plan = Planner(inquiry, graph).plan(kept.proposals)
+    plan.basis = basis
+    inquiry.memo.put(key, plan.model_dump_json(exclude_defaults=True))
+    return plan
+
+
+class _Follower:
+    """Follows the best chain, fills its first gap, and chooses again, since each gap filled shows more of the ledger."""
+
+    def __init__(self, inquiry: Inquiry, graph: Graph, candidates: Sequence[Candidate]) -> None:
+        self._inquiry = inquiry
+        self._graph = graph
+        self._candidates = sorted(candidates, key=lambda candidate: -candidate.score)
+        self._tried: set[tuple[Entity, Step]] = set()
+        self._notes: list[str] = []
+        self._also_read: list[KeyRead] = []
+
+    def follow(self) -> Outcome:
+        chosen = self._choose()
+        while True:
+            walk = self._graph.walk(chosen.start, chosen.steps)
+            gap = next((gap for gap in walk.gaps if gap not in self._tried), None)
+            if walk.ambiguity or gap is None or len(self._tried) >= _MOST_GAPS:
+                break
+            self._tried.add(gap)
+            try:
+                self._fill(*gap, walk)
+            except AmbiguousName as ambiguity:
+                walk.ambiguity = ambiguity
+                break
+            if len(self._tried) <= _GAPS_BEFORE_SETTLING:
+                chosen = self._choose()
+        reads = self._reads(chosen, walk)
+        if chosen.claimed and not self._settles_claim(chosen, walk):
+            outcome = answer_openly(self._inquiry, self._graph, walk)
+            return Outcome(outcome.answer, [*reads, *outcome.reads])
+        return Outcome(self._conclude(chosen, walk), reads)
+
+    def _choose(self) -> Candidate:
+        support = Support(self._graph)
+        best, best_score = self._candidates[0], float("-inf")
+        for candidate in self._candidates:
+            if candidate.score + SUPPORT["stored"] * len(candidate.steps) > best_score:
+                score = candidate.score + support.reach(candidate.start, candidate.steps).score
+                if score > best_score:
+                    best, best_score = candidate, score
+        return best
+
+    def _fill(self, entity: Entity, step: Step, walk: Walk) -> None:
+        inquiry, graph = self._inquiry, self._graph
+        if relation := linking.other_relation(inquiry, graph, entity, step):
+            graph.synonyms[entity, step.relation] = relation
+        elif names := linking.other_names(inquiry, graph, entity, step):
+            name = names[0] if len(names) == 1 else self._pick(entity, names, walk)
+            graph.links[entity] = graph.entity(name)
+            self._notes.append(f'"{entity.name}" is taken to mean {name}.')
+            self._also_read.append(KeyRead(entity.name, entity.id, step.relation, step.inverse))
+        elif not inquiry.strict and not step.shift and (value := self._recall(entity, step)):
+            graph.recalled[entity, step] = value
+
+    def _pick(self, entity: Entity, names: Sequence[str], walk: Walk) -> str:
+        """Several stored names fit. If the name came from the model, it can say which it meant."""
+        for source, step, crossing in walk.legs:
+            if crossing.state == "recalled" and self._graph.recalled[source, step] == entity.name:
+                choice = self._recall(source, step, among=names)
+                return next((name for name in names if choice and likeness(choice, name) is Likeness.SAME), names[0])
+        raise AmbiguousName(
+            entity.name, [{"subject": name, "subject_id": self._graph.entity(name).id or ""} for name in names]
+        )
+
+    def _recall(self, entity: Entity, step: Step, among: Sequence[str] = ()) -> str | None:
+        inquiry = self._inquiry
+        examples = inquiry.lexicon().examples_of(step.relation, unless_about=entity.name)
+        prompt = prompts.recall(entity.name, step, inquiry.when, examples, among)
+        replies = [
+            inquiry.dialogue.ask(
+                sampled(prompt, sample, inquiry.options.seed), prompts.parse_name, "recall a fact", remember=True
+            )
+            for sample in range(inquiry.options.samples)
+        ]
+        winner = Counter(map(match_key, replies)).most_common(1)[0][0]
+        value = next(reply for reply in replies if match_key(reply) == winner)
+        if value == prompts.UNKNOWN:
+            return None
+        if step.inverse:
+            # The recalled subject's own key may be in the ledger, with another value.
+            subject = self._graph.entity(value)
+            self._also_read.append(KeyRead(subject.name, subject.id, step.relation))
+            if self._graph.stored(subject, Step(step.relation)).state != "missing":
+                return None
+        return value
+
+    def _settles_claim(self, chosen: Candidate, walk: Walk) -> bool:
+        """A town's name does not show that the town is not in a country."""
+        if not walk.values or not chosen.contained or self._confirms(chosen, walk):
+            return True
+        step = chosen.steps[-1]
+        claimed = self._graph.entity(chosen.claimed or "")
+        return self._graph.stored(claimed, Step(step.relation, not step.inverse)).state != "missing"
+
+    def _confirms(self, chosen: Candidate, walk: Walk) -> bool:
+        claimed = chosen.claimed or ""
+        key = self._inquiry.snapshot.identities.key_of(claimed, self._inquiry.question.chosen_ids.get(claimed))
+        if key in walk.end_keys:
+            return True
+        is_stored = bool(self._inquiry.snapshot.known_names([claimed]))
+        close = (Likeness.SAME,) if is_stored else (Likeness.SAME, Likeness.SHORTENED, Likeness.SLIP)
+        return not self._inquiry.question.chosen_ids and any(likeness(claimed, value) in close for value in walk.values)
+
+    def _conclude(self, chosen: Candidate, walk: Walk) -> Answer:
+        notes = [*self._notes, *([f"Only the first {MOST_VALUES} values of a hop were followed."] * walk.overflowed)]
+        answer = Answer(status="answered", hops=walk.hops, thought=narrate(walk, notes), answers=walk.values)
+        if walk.ambiguity:
+            answer.status, answer.answers, answer.candidates = "ambiguous", [], walk.ambiguity.candidates
+            choices = (f"{one['subject']} ({one['subject_id']})".removesuffix(" ()") for one in answer.candidates)
+            answer.reason = (
+                f"{walk.ambiguity.name!r} could be {' or '.join(choices)}; write one of these in the question"
+            )
+            return answer
+        if walk.gaps:
+            entity, step = walk.gaps[0]
+            answer.missing = MissingHop(subject=entity.name, relation=step.relation)
+        if chosen.claimed and (self._confirms(chosen, walk) or not walk.gaps):
+            answer.answers = ["yes" if self._confirms(chosen, walk) else "no"]
+        elif walk.values and not chosen.claimed:
+            counted = self._inquiry.question.shape == "count" and not any(map(is_figure, walk.values))
+            if counted and all(hop.origin == "ledger" for hop in walk.hops) and not walk.gaps:
+                answer.answers = [f"{'more than ' * walk.overflowed}{len(walk.values)}"]
+        elif answer.missing:
+            answer.status, answer.answers = "unknown", []
+            why = "and strict forbids the model's memory" if self._inquiry.strict else "and the model does not know it"
+            answer.reason = f"the ledger has no {answer.missing.relation!r} for {answer.missing.subject}, {why}"
+        else:
+            entity, step, _ = walk.legs[-1]
+            answer.status, answer.reason = "vacant", f"every value of {step.relation!r} for {entity.name} has ended"
+        return answer
+
+    def _reads(self, chosen: Candidate, walk: Walk) -> list[KeyRead]:
+        """The chain's keys, and the missing key of each chain that fits the words better and lost for want of it."""
+        stored = {match_key(relation) for relation in self._inquiry.relations}
+        legs = [(entity, step) for entity, step, _ in walk.legs]
+        for rival in self._candidates:
+            if rival.score > chosen.score:
+                legs += self._graph.walk(rival.start, rival.steps).gaps[:1]
+        reads = list(self._also_read)
+        for entity, step in legs:
+            relation = self._graph.synonyms.get((entity, step.relation), step.relation)
+            # Nobody knows yet what a relation that the ledger lacks will be called.
+            reads.append(
+                KeyRead(entity.name, entity.id, relation if match_key(relation) in stored else None, step.inverse)
+            )
+        if walk.ambiguity:
+            reads.append(KeyRead(walk.ambiguity.name, None, None))
+            reads += [KeyRead(one["subject"], one["subject_id"] or None, None) for one in walk.ambiguity.candidates]
+        return reads

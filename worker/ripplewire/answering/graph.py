@@ -1,0 +1,208 @@
+"""The ledger as one question sees it: hops between entities, with the gaps that were filled along the way."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from ripplewire.ledger import refs
+from ripplewire.ledger.history import history
+from ripplewire.ledger.identity import Entity
+from ripplewire.ledger.snapshot import Snapshot
+from ripplewire_producers.errors import AmbiguousName
+from ripplewire_producers.replies import Fact, Hop
+from ripplewire_producers.text import match_key
+
+MOST_VALUES = 100
+_VERSIONS_SEARCHED = 200
+
+
+class Step(NamedTuple):
+    relation: str
+    inverse: bool = False
+    # Asks for another version than the present one: "previous", "former", or "before" or "after" a named value.
+    shift: str | None = None
+    shift_from: str | None = None
+
+
+class KeyRead(NamedTuple):
+    """A key that an answer depends on. With `inverse`, the entity is the object. No relation means any."""
+
+    subject: str
+    subject_id: str | None
+    relation: str | None
+    inverse: bool = False
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """What one step from one entity finds."""
+
+    state: Literal["held", "vacant", "recalled", "missing"]
+    hops: Sequence[Hop] = ()
+
+    @property
+    def onward(self) -> Sequence[Hop]:
+        """The hops that lead somewhere. A vacancy's hops are only its evidence."""
+        return () if self.state == "vacant" else self.hops
+
+
+@dataclass
+class Walk:
+    """A chain followed as far as it goes."""
+
+    legs: list[tuple[Entity, Step, Crossing]] = field(default_factory=list)
+    end_keys: set[str] = field(default_factory=set)
+    values: list[str] = field(default_factory=list)
+    ambiguity: AmbiguousName | None = None
+    overflowed: bool = False
+
+    @property
+    def hops(self) -> list[Hop]:
+        return [hop for _, _, crossing in self.legs for hop in crossing.hops]
+
+    @property
+    def gaps(self) -> list[tuple[Entity, Step]]:
+        return [(entity, step) for entity, step, crossing in self.legs if crossing.state == "missing"]
+
+
+def cite(fact: Fact, inverse: bool = False) -> Hop:
+    cited = fact.model_dump(include=set(Hop.model_fields))
+    return Hop(**cited, origin="ledger", inverse=inverse)
+
+
+class Graph:
+    def __init__(self, snapshot: Snapshot, chosen_ids: Mapping[str, str] | None = None) -> None:
+        self.snapshot = snapshot
+        self.links: dict[Entity, Entity] = {}
+        self.synonyms: dict[tuple[Entity, str], str] = {}
+        self.recalled: dict[tuple[Entity, Step], str] = {}
+        self._chosen_ids = chosen_ids or {}
+        self._entities: dict[tuple[str, str | None], Entity] = {}
+        self._keys: dict[Entity, frozenset[str]] = {}
+        self._crossings: dict[tuple[Entity, Step], Crossing] = {}
+
+    def entity(self, name: str, entity_id: str | None = None) -> Entity:
+        """Raises `AmbiguousName`."""
+        if (name, entity_id) not in self._entities:
+            self._entities[name, entity_id] = self.snapshot.entity(name, entity_id or self._chosen_ids.get(name))
+        found = self._entities[name, entity_id]
+        return self.links.get(found, found)
+
+    def relation_keys(self, entity: Entity) -> frozenset[str]:
+        """The relations that any event gives the entity, whether or not they hold now."""
+        if entity not in self._keys:
+            self._keys[entity] = frozenset(name for key in self.snapshot.keys(entity) for name in key.relation_keys)
+        return self._keys[entity]
+
+    def stored(self, entity: Entity, step: Step) -> Crossing:
+        """What the ledger alone says."""
+        step = step._replace(relation=self.synonyms.get((entity, step.relation), step.relation))
+        if (entity, step) not in self._crossings:
+            self._crossings[entity, step] = (
+                self._backward(entity, step) if step.inverse else self._forward(entity, step)
+            )
+        return self._crossings[entity, step]
+
+    def cross(self, entity: Entity, step: Step) -> Crossing:
+        """The ledger wins: what the model recalled counts only where the ledger knows nothing, not even a vacancy."""
+        crossing = self.stored(entity, step)
+        if crossing.state != "missing" or (value := self.recalled.get((entity, step))) is None:
+            return crossing
+        subject, value = (value, entity.name) if step.inverse else (entity.name, value)
+        return Crossing(
+            "recalled",
+            [Hop(subject=subject, relation=step.relation, object=value, origin="model", inverse=step.inverse)],
+        )
+
+    def walk(self, start: str, steps: Sequence[Step]) -> Walk:
+        walk = Walk()
+        try:
+            frontier = [self.entity(start)]
+            for number, step in enumerate(steps, 1):
+                crossings = [self.cross(entity, step) for entity in frontier]
+                walk.legs += [(entity, step, crossing) for entity, crossing in zip(frontier, crossings, strict=True)]
+                hops = [hop for crossing in crossings for hop in crossing.onward]
+                walk.overflowed |= len(hops) > MOST_VALUES
+                if number < len(steps):
+                    frontier = list(dict.fromkeys(self.entity(*far_end(hop)) for hop in hops[:MOST_VALUES]))
+                else:
+                    ends = {
+                        self.snapshot.identities.key_of(*far_end(hop)): far_end(hop)[0]
+                        for hop in reversed(hops[:MOST_VALUES])
+                    }
+                    walk.values = list(reversed(ends.values()))
+                    walk.end_keys = set(ends)
+        except AmbiguousName as ambiguity:
+            walk.ambiguity = ambiguity
+        return walk
+
+    def _forward(self, entity: Entity, step: Step) -> Crossing:
+        if refs.relation_key(step.relation) not in self.relation_keys(entity):
+            return Crossing("missing")
+        key = self.snapshot.keys(entity, step.relation)[0]
+        state = self.snapshot.state_of(key)
+        facts = self._other_versions(entity, step, state.facts) if step.shift else state.facts
+        if facts:
+            return Crossing("held", [cite(fact) for fact in facts])
+        if state.state == "unknown" or step.shift:
+            return Crossing("missing")
+        last = next(self.snapshot.events_before(key, self.snapshot.at_micros))
+        vacancy = Hop(
+            subject=entity.name,
+            subject_id=entity.id,
+            relation=state.relation or step.relation,
+            object=None,
+            origin="ledger",
+            event_id=last.event_id,
+            source=last.source,
+            valid_from=(last.expiry or last.start).text(self.snapshot.zone),
+        )
+        return Crossing("vacant", [vacancy])
+
+    def _backward(self, entity: Entity, step: Step) -> Crossing:
+        snapshot = self.snapshot
+        if facts := snapshot.facts_naming(entity, step.relation, MOST_VALUES + 1):
+            return Crossing("held", [cite(fact, inverse=True) for fact in facts])
+        same = snapshot.identities.same_relations(refs.relation_key(step.relation))
+        once = islice(snapshot.log.live(snapshot.events_naming(entity.refs, same)), _VERSIONS_SEARCHED)
+        ended = list(snapshot.keys_of(event for event in once if event.valid_from <= snapshot.at_micros))
+        if not ended:
+            return Crossing("missing")
+        # The entity was once the value. What holds in its place is the evidence that it no longer is.
+        now = [self._forward(key.entity, Step(step.relation)) for key in ended[:5]]
+        return Crossing(
+            "vacant", [hop.model_copy(update={"inverse": True}) for crossing in now for hop in crossing.hops]
+        )
+
+    def _other_versions(self, entity: Entity, step: Step, present: Sequence[Fact]) -> list[Fact]:
+        versions = history(self.snapshot, entity, step.relation, None, _VERSIONS_SEARCHED, None).versions
+        held = [
+            v
+            for v in versions
+            if v.op != "end" and v.status not in ("retracted", "scheduled") and v.valid_to != v.valid_from
+        ]
+        values = [match_key(version.object or "") for version in held]
+        if step.shift in ("before", "after"):
+            pivot = match_key(step.shift_from or "")
+            if pivot not in values:
+                return []
+            at = values.index(pivot)
+            side = held[at:] if step.shift == "before" else held[:at][::-1]
+            return [version for version in side if match_key(version.object or "") != pivot][:1]
+        current = {match_key(fact.object) for fact in present}
+        past = _first_of_each(
+            (value, version) for value, version in zip(values, held, strict=True) if value not in current
+        )
+        return past if step.shift == "former" else past[:1]
+
+
+def far_end(hop: Hop) -> tuple[str, str | None]:
+    return (hop.subject, hop.subject_id) if hop.inverse else (hop.object or "", hop.object_id)
+
+
+def _first_of_each(pairs: Iterable[tuple[str, Fact]]) -> list[Fact]:
+    firsts: dict[str, Fact] = {}
+    for value, fact in pairs:
+        firsts.setdefault(value, fact)
+    return list(firsts.values())

@@ -1,0 +1,96 @@
+"""What a strategy works with while it answers one question, and what it hands back."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
+
+from ripplewire.answering.demonstrations import Demonstration
+from ripplewire.answering.dialogue import Dialogue
+from ripplewire.answering.graph import KeyRead
+from ripplewire.answering.lexicon import Lexicon, share_of_figures
+from ripplewire.answering.memo import Memo
+from ripplewire.answering.options import Options
+from ripplewire.answering.pool import Pool
+from ripplewire.answering.reading import Question
+from ripplewire.answering.vocabulary import Embeddings, Vocabulary
+from ripplewire.index.base import Encoder, VectorSearch
+from ripplewire.ledger.snapshot import Snapshot
+from ripplewire_producers.replies import Answer
+
+T = TypeVar("T")
+
+_RELATIONS_SAMPLED = 500
+
+
+class Outcome(NamedTuple):
+    answer: Answer
+    reads: list[KeyRead]
+
+
+class _Recent(Generic[T]):
+    """The last few values built. Threads that want the same one wait for it, and do not each build it."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._values: OrderedDict[Hashable, T] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable, build: Callable[[], T]) -> T:
+        with self._lock:
+            if key not in self._values:
+                self._values[key] = build()
+                if len(self._values) > self._size:
+                    self._values.popitem(last=False)
+            self._values.move_to_end(key)
+            return self._values[key]
+
+
+class Studies:
+    """What a process has worked out from demonstrations and relation names, shared by its threads."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self.embeddings = Embeddings(encoder)
+        self.pools: _Recent[list[Demonstration]] = _Recent(8)
+        self.lexicons: _Recent[Lexicon] = _Recent(8)
+        self.vocabularies: _Recent[Vocabulary] = _Recent(32)
+
+
+@dataclass
+class Inquiry:
+    asked: str
+    question: Question
+    snapshot: Snapshot
+    strict: bool
+    options: Options
+    dialogue: Dialogue
+    memo: Memo
+    vectors: VectorSearch
+    pool: Pool
+    studies: Studies
+    when: str | None = None  # the day asked about, unless it is today
+
+    @cached_property
+    def relations(self) -> list[str]:
+        return self.snapshot.relations()
+
+    @cached_property
+    def pool_version(self) -> str:
+        return self.pool.version(self.options.demos)
+
+    def demonstrations(self) -> list[Demonstration]:
+        listing = self.pool.listing(self.options.demos)
+        return self.studies.pools.get(self.pool_version, lambda: [listed.demonstration for listed in listing])
+
+    def lexicon(self) -> Lexicon:
+        return self.studies.lexicons.get(self.pool_version, lambda: Lexicon(self.demonstrations()))
+
+    def vocabulary(self) -> Vocabulary:
+        def build() -> Vocabulary:
+            sampled = {name: self.snapshot.sample(name) for name in self.relations[:_RELATIONS_SAMPLED]}
+            kinds = {name: share_of_figures([fact.object for fact in sampled.get(name, ())]) for name in self.relations}
+            return Vocabulary(kinds, self.lexicon(), self.studies.embeddings)
+
+        return self.studies.vocabularies.get((self.snapshot.namespace, self.pool_version, *self.relations), build)

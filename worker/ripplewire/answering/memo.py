@@ -1,0 +1,54 @@
+"""Plans and model replies that are kept between questions, in SQL.
+
+Nothing here is an answer. The ledger is read afresh for every hop, before any remembered reply is used.
+"""
+
+import json
+from hashlib import sha256
+
+from sqlalchemy import bindparam, delete, select
+
+from ripplewire.answering.tables import memos
+from ripplewire.database import Database
+from ripplewire_producers.moments import SECOND, now_micros
+
+_KEPT_DAYS = 90
+_LOOK_UP = select(memos.c.body).where(
+    memos.c.namespace == bindparam("namespace"), memos.c.digest == bindparam("digest")
+)
+
+
+def digest(*parts: object) -> str:
+    return sha256(json.dumps(parts, default=str).encode()).hexdigest()
+
+
+class Memo:
+    """For one question. What it learns is written in one transaction, by `save`."""
+
+    def __init__(self, database: Database, namespace: str) -> None:
+        self._database = database
+        self._namespace = namespace
+        self._new: dict[str, str] = {}
+
+    def get(self, key: str) -> str | None:
+        return self._new.get(key) or self._database.value(_LOOK_UP, {"namespace": self._namespace, "digest": key})
+
+    def put(self, key: str, body: str) -> None:
+        self._new[key] = body
+
+    def save(self) -> None:
+        if not self._new:
+            return
+        now = now_micros()
+        rows = [
+            {"namespace": self._namespace, "digest": key, "body": body, "stored_at": now}
+            for key, body in sorted(self._new.items())
+        ]
+        insert = self._database.insert(memos)
+        replace = insert.on_conflict_do_update(
+            index_elements=["namespace", "digest"], set_={"body": insert.excluded.body, "stored_at": now}
+        )
+        with self._database.write(lock="ripplewire.memos") as connection:
+            connection.execute(delete(memos).where(memos.c.stored_at < now - _KEPT_DAYS * 86_400 * SECOND))
+            connection.execute(replace, rows)
+        self._new = {}

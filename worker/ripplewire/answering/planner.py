@@ -1,0 +1,150 @@
+"""From a question's words to ranked chains of relations. A plan holds no value of any fact, so it can be kept."""
+
+import math
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from ripplewire.answering import prompts
+from ripplewire.answering.dialogue import BadReply, sampled
+from ripplewire.answering.graph import Graph, Step
+from ripplewire.answering.inquiry import Inquiry
+from ripplewire.answering.mentions import Mention
+from ripplewire.answering.prompts import Proposal
+from ripplewire.answering.ranking import Fit
+from ripplewire.answering.search import Found, find_again, likely_starts, search, separate_names
+from ripplewire.answering.vocabulary import Vocabulary
+from ripplewire.answering.wording import label_words, spoken
+from ripplewire_producers.text import match_key
+
+_CANDIDATES_KEPT = 40
+_RELATIONS_SHOWN = 8
+_SURE = 0.45
+_SHIFTS = {"previous": "previous", "preceding": "previous", "prior": "previous", "former": "former", "ex": "former"}
+
+
+class Candidate(BaseModel):
+    start: str
+    steps: tuple[Step, ...]
+    score: float  # of the words alone
+    claimed: str | None = None  # the value that a yes-or-no question puts forward
+    contained: bool = False  # whether the claim is "in" that value, which a more exact value need not contradict
+
+
+class Plan(BaseModel):
+    candidates: list[Candidate]  # none if the question is no chain
+    proposals: list[Proposal] = []
+    basis: str = ""  # a digest of what it was made from
+
+
+class Planner:
+    def __init__(self, inquiry: Inquiry, graph: Graph) -> None:
+        self._inquiry = inquiry
+        self._question = inquiry.question
+        self._graph = graph
+
+    def plan(self, earlier: Sequence[Proposal] = ()) -> Plan:
+        """Ranks by words first, and asks the model only if that leaves doubt and its `earlier` proposals do too."""
+        proposals = list(earlier)
+        found = self.rank(proposals)
+        if self._question.shape == "verify":
+            found = found if found and not found[0].fit.unexplained(found[0].chain) else []
+        elif self._needs_model(found, bool(earlier)):
+            try:
+                proposals = self._propose(found)
+            except BadReply:
+                if not found or found[0].fit.unexplained(found[0].chain):
+                    raise
+            found = self.rank(proposals)
+        kept = {
+            *range(_CANDIDATES_KEPT // 2),
+            *sorted(range(len(found)), key=lambda n: -found[n].words_score)[: _CANDIDATES_KEPT // 2],
+        }
+        return Plan(
+            candidates=[self._candidate(one) for number, one in enumerate(found) if number in kept], proposals=proposals
+        )
+
+    def rank(self, proposals: Sequence[Proposal] = ()) -> list[Found]:
+        vocabulary = self._inquiry.vocabulary()
+        if unlisted := sorted({name for p in proposals for name in p.relations if _index_of(name, vocabulary) is None}):
+            vocabulary = vocabulary.with_relations(unlisted)
+        chains = [[_index_of(name, vocabulary) or 0 for name in proposal.relations] for proposal in proposals]
+        copied = [mention for proposal in proposals if (mention := find_again(self._question, proposal.start))]
+        found = [
+            one._replace(other=other)
+            for start, other in self._starts(vocabulary, copied)
+            for one in search(
+                start,
+                Fit(self._question.tokens, start, vocabulary, [other] if other else [], chains),
+                vocabulary,
+                self._graph,
+            )
+        ]
+        return sorted(found, key=lambda one: -one.score)
+
+    def _starts(self, vocabulary: Vocabulary, copied: Sequence[Mention]) -> list[tuple[Mention, Mention | None]]:
+        """Each mention that the chain may start from, with the value that the question compares its end to."""
+        question = self._question
+        if question.shape == "verify":
+            names = separate_names(question, vocabulary)
+            return [(names[0], names[1]), (names[1], names[0])] if len(names) == 2 else []
+        starts = likely_starts(question, vocabulary, copied)
+        pivots = [m for m in question.stored if m.first and question.tokens[m.first - 1].word in ("before", "after")]
+        others = [start for start in starts if pivots and not start.overlaps(pivots[0])]
+        return [(start, pivots[0]) for start in others] or [(start, None) for start in starts]
+
+    def _needs_model(self, found: Sequence[Found], asked_before: bool) -> bool:
+        options = self._inquiry.options
+        if options.planner == "words":
+            return False
+        if not found:
+            return True
+        best = found[0]
+        if asked_before:
+            return bool(self._graph.walk(best.start.text, best.steps).gaps)
+        if options.planner == "model" or options.samples > 1:
+            return True
+        sureness = 1 / sum(math.exp(one.score - best.score) for one in found)
+        return sureness < _SURE or bool(best.fit.unexplained(best.chain))
+
+    def _propose(self, found: Sequence[Found]) -> list[Proposal]:
+        inquiry = self._inquiry
+        stored = set(inquiry.relations)
+        likely = dict.fromkeys(step.relation for one in found[:12] for step in one.steps if step.relation in stored)
+        shown = list(likely)[:_RELATIONS_SHOWN] if len(stored) > _RELATIONS_SHOWN else inquiry.relations
+        prompt = prompts.plan(self._question.text, sorted(shown))
+        return [
+            inquiry.dialogue.ask(
+                sampled(prompt, sample, inquiry.options.seed), prompts.parse_plan, "plan the chain", remember=True
+            )
+            for sample in range(inquiry.options.samples)
+        ]
+
+    def _candidate(self, found: Found) -> Candidate:
+        candidate = Candidate(start=found.start.text, steps=found.steps, score=round(found.words_score, 3))
+        lead = self._question.tokens[found.other.first - 1].word if found.other else ""
+        if found.other and self._question.shape == "verify":
+            candidate.claimed, candidate.contained = (
+                found.other.text,
+                lead in ("in", "from", "within", "at", "on", "a", "an"),
+            )
+        elif found.other:
+            candidate.steps = _shifted(found.steps, len(found.steps) - 1, lead, found.other.text)
+        for row, word in enumerate(found.fit.words[:-1]):
+            if word in _SHIFTS and not any(word in label_words(step.relation) for step in found.steps):
+                hop = found.fit.hop_named_by(row + 1, found.chain)
+                candidate.steps = _shifted(candidate.steps, hop, _SHIFTS[word])
+        return candidate
+
+
+def _shifted(steps: tuple[Step, ...], hop: int, shift: str, pivot: str | None = None) -> tuple[Step, ...]:
+    return tuple(
+        Step(step.relation, False, shift, pivot) if number == hop and not step.inverse else step
+        for number, step in enumerate(steps)
+    )
+
+
+def _index_of(name: str, vocabulary: Vocabulary) -> int | None:
+    key = match_key(name)
+    spoken_alike = (index for index, relation in enumerate(vocabulary.relations) if match_key(spoken(relation)) == key)
+    return vocabulary.index.get(key, next(spoken_alike, None))

@@ -1,0 +1,176 @@
+"""The default strategy's prompts, each with the parser of its reply. Fixed text comes first, for the prefix cache.
+
+Every piece of a user's text passes through `one_line`. No reply is trusted for more than a name or a yes or no.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ripplewire.answering.demonstrations import DemoHop
+from ripplewire.answering.direction import question_for
+from ripplewire.answering.graph import Step
+from ripplewire.answering.wording import one_line, spoken
+from ripplewire.llm.base import Message, Prompt
+
+UNKNOWN = "unknown"
+MOST_HOPS = 5
+
+
+def conversation(instruction: str, examples: Iterable[tuple[str, str]], request: str) -> list[Message]:
+    messages: list[Message] = [{"role": "system", "content": instruction}]
+    for asked, replied in examples:
+        messages += [{"role": "user", "content": asked}, {"role": "assistant", "content": replied}]
+    return [*messages, {"role": "user", "content": request}]
+
+
+def first_line(text: str) -> str:
+    return text.strip().partition("\n")[0].strip()
+
+
+class Proposal(NamedTuple):
+    start: str
+    relations: tuple[str, ...]
+
+
+_PLANS = (
+    ("supplier, city, owner", "Where is the firm that supplies Oakmill located?", "Oakmill > supplier > city"),
+    ("captain, stadium", "who skippers fc tromsdal", "fc tromsdal > captain"),
+    ("editor, publisher, age", "How tall is the Daily Echo's editor?", "Daily Echo > editor > height"),
+    (
+        "capital, nationality, painter, museum",
+        "What is the capital of the home country of the artist who painted The Scream?",
+        "The Scream > painter > nationality > capital",
+    ),
+    ("landlord, rent, floor", "Which shops does Ada Lim let?", "Ada Lim > landlord"),
+    ("director, budget", "Who composed the music of Jaws?", "Jaws > composer"),
+    (
+        "married to, principal, town, lives in",
+        "In which town does the wife of the head of Elm School reside?",
+        "Elm School > principal > married to > lives in",
+    ),
+)
+
+
+def plan(question: str, relations: Sequence[str]) -> Prompt:
+    def request(known: str, asked: str) -> str:
+        return f"Relations: {known}\n{asked}"
+
+    known = ", ".join(one_line(spoken(relation), 120) for relation in relations) or "none"
+    return Prompt(
+        conversation(
+            "Write the thing that the question starts from, then each relation to follow from it, in order. "
+            "Use the listed relations where they fit. Do not answer the question.",
+            [(request(listed, asked), chain) for listed, asked, chain in _PLANS],
+            request(known, one_line(question, 2000)),
+        ),
+        max_tokens=96,
+        stop=("\n",),
+        regex=rf"[^>\n]{{1,120}}( > [^>\n]{{1,120}}){{1,{MOST_HOPS}}}",
+    )
+
+
+def parse_plan(text: str) -> Proposal | None:
+    start, *relations = (part.strip(' .`*"') for part in re.split(r"-?>|→", first_line(text)))
+    if not start or not 1 <= len(relations) <= MOST_HOPS or not all(relations):
+        return None
+    return Proposal(start, tuple(relations))
+
+
+_RECALLS = (
+    ("Dracula", "author", "Bram Stoker"),
+    ("Marie Curie", "place of birth", "Warsaw"),
+    ("Ikea", "founded by", "Ingvar Kamprad"),
+    ("Tilda Marsh-Okoye", "dentist", UNKNOWN),
+    ("Frida Kahlo", "nationality", "Mexico"),
+)
+
+
+def recall(entity: str, step: Step, when: str | None, examples: Sequence[DemoHop], among: Sequence[str] = ()) -> Prompt:
+    """`examples` are true hops of the same relation. They show how to ask for it and how its values are written."""
+    asked = question_for(entity, step.relation, step.inverse)
+    shown = [(question_for(subject, relation, False), value) for subject, relation, value in _RECALLS]
+    if examples and not step.inverse:
+        shown = [(one_line(hop.question or ""), one_line(hop.object)) for hop in examples]
+        asked = (examples[0].question or "").replace(examples[0].subject, entity)
+    asked = f"{f'As of {when}: ' if when else ''}{asked} {' or '.join(among)}{'?' * bool(among)}"
+    instruction = f"Answer with a name only. If you have never heard of it, answer {UNKNOWN}."
+    return Prompt(conversation(instruction, shown, one_line(asked, 1000)), max_tokens=24, stop=("\n",))
+
+
+_NO_IDEA = re.compile(
+    r"(?i)^(unknown|none|n/?a|not (known|available|applicable|specified|given|stated)|no (one|information|answer)"
+    r"|i (do not|don't|cannot|can't|am|have)|i'm|sorry|there (is|are) no)\b"
+)
+
+
+def parse_name(text: str) -> str | None:
+    """`UNKNOWN` if the model says that it does not know."""
+    name = first_line(text).strip('*`"“” ')
+    if _NO_IDEA.match(name):
+        return UNKNOWN
+    if name.endswith(".") and not re.search(r"(\b\w|\b(Inc|Ltd|Co|Corp|Jr|Sr))\.$", name):
+        name = name[:-1]
+    return name if any(c.isalnum() for c in name) and len(name.split()) <= 12 else None
+
+
+_NAME_PAIRS = (
+    ("Holland", "Netherlands", True),
+    ("Gambia", "Zambia", False),
+    ("Siemens", "Siemens AG", True),
+    ("Serena Williams", "Venus Williams", False),
+    ("York", "New York", False),
+    ("Mozart", "Wolfgang Amadeus Mozart", True),
+    ("Lisbn", "Lisbon", True),
+    ("table tennis", "tennis", False),
+    ("WHO", "World Health Organization", True),
+    ("Delta Dental", "Delta Air Lines", False),
+)
+
+
+def same_entity(name: str, other: str, doubting: bool) -> Prompt:
+    """Small models lean to "yes" in the first wording and to "different" in the second."""
+    instruction, request, verdicts = (
+        (
+            "Say whether the two names refer to the same thing. Reply same or different.",
+            "{} / {}",
+            ("different", "same"),
+        )
+        if doubting
+        else ("Do the two names mean the same thing? Reply Yes or No.", "Is {} another name for {}?", ("No", "Yes"))
+    )
+    examples = [(request.format(left, right), verdicts[same]) for left, right, same in _NAME_PAIRS]
+    return verdict(conversation(instruction, examples, request.format(one_line(name), one_line(other))), verdicts)
+
+
+_RELATION_PAIRS = (
+    ("teacher", "taught by", True),
+    ("aunt", "uncle", False),
+    ("home town", "comes from", True),
+    ("start date", "end date", False),
+    ("price", "cost", True),
+    ("editor", "owner", False),
+    ("boss", "reports to", True),
+    ("height", "weight", False),
+)
+
+
+def same_relation(relation: str, other: str) -> Prompt:
+    def request(left: str, right: str) -> str:
+        return f'"{left}" and "{right}"'
+
+    examples = [(request(left, right), "Yes" if same else "No") for left, right, same in _RELATION_PAIRS]
+    asked = request(one_line(spoken(relation)), one_line(spoken(other)))
+    messages = conversation(
+        "Would these two fields of a database hold the same fact? Reply Yes or No.", examples, asked
+    )
+    return verdict(messages)
+
+
+def verdict(messages: Sequence[Message], choices: Sequence[str] = ("No", "Yes")) -> Prompt:
+    return Prompt(messages, max_tokens=8, stop=("\n", ",", "."), regex="|".join(choices))
+
+
+def parse_verdict(text: str) -> bool | None:
+    word = re.match(r"\W*(yes|same|no|different)\b", text, re.IGNORECASE)
+    return word[1].lower() in ("yes", "same") if word else None

@@ -1,0 +1,286 @@
+"""How well a chain of relations fits the words of a question. No I/O and no model."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ripplewire.answering.direction import is_mutual, points_inverse
+from ripplewire.answering.lexicon import Matrix, head_words, is_telling
+from ripplewire.answering.mentions import Mention, capitals
+from ripplewire.answering.vocabulary import Vocabulary, ramp
+from ripplewire.answering.wording import QUESTION_WORDS, TELLING_QUESTION_WORDS, Token, label_words, stem
+
+Chains = NDArray[np.intp]  # one chain a row; a step is twice its relation's index, plus 1 if it is inverse
+
+# Log odds, fitted on development questions. docs/answering.md says what each stands for.
+WEIGHTS: Mapping[str, float] = {
+    "explained": 1.38,
+    "explained_in_order": 3.50,
+    "explained_loudly": 0.11,
+    "needed": 0.33,
+    "left_out": -0.36,
+    "wrong_kind": -6.00,
+    "sense": 0.16,
+    "faintly_anchored": 0.65,
+    "repeats_said": 4.15,
+    "answer_kind": 1.24,
+    "name_cut": -2.80,
+    "name_lower": -1.79,
+    "learnt": 1.58,
+    "lift": 0.00,
+    "spelt": 0.09,
+    "anchored": 0.00,
+    "unanchored": -1.28,
+    "name_covered": 1.71,
+    "hops": -7.41,
+    "repeats": -2.97,
+    "unstored": -1.50,
+    "follows": 1.24,
+    "opens": 0.64,
+    "closes": 0.00,
+    "ending": 0.31,
+    "head_explained": 0.17,
+    "demonstrated": 0.86,
+    "inverse": -1.87,
+    "against_wording": -6.00,
+    "proposed": 2.00,
+    "proposed_hops": 1.00,
+    "name_capitals": 3.12,
+    "name_strange": 3.08,
+    "name_length": 0.33,
+    "name_stored": 2.41,
+    "name_quoted": 2.19,
+    "name_common": -2.00,
+}
+_WEIGHTS = np.array(list(WEIGHTS.values()), np.float32)
+_RELATIONS_TRIED = 24
+# A "deputy mayor" is not the mayor.
+_QUALIFIERS = frozenset({"deputy", "vice", "assistant", "former", "previous", "ex", "next", "future", "shadow"})
+_NO_RELATION = TELLING_QUESTION_WORDS | {"many", "much", "before", "after", "previous", "former"}
+
+
+def name_features(mention: Mention, tokens: Sequence[Token], vocabulary: Vocabulary) -> dict[str, float]:
+    """How much the stretch looks like the name that the chain starts from."""
+    inside = range(mention.first, mention.last)
+    capital = capitals(tokens)
+    strange = [index for index in inside if tokens[index].carries_meaning and not vocabulary.knows(tokens[index].word)]
+    sure = mention.stored or mention.quoted
+    return {
+        "name_capitals": sum(capital[index] for index in inside),
+        "name_strange": sum(sure or capital[index] for index in strange),
+        "name_length": len(inside) * sure,
+        "name_stored": mention.stored,
+        "name_quoted": mention.quoted,
+        "name_cut": sum(
+            0 < index < len(tokens) and capital[index] and not mention.quoted
+            for index in (mention.first - 1, mention.last)
+        ),
+        "name_lower": sum(not sure and not capital[index] and tokens[index].carries_meaning for index in inside)
+        * any(capital),
+        "name_common": not strange,
+    }
+
+
+def name_score(mention: Mention, tokens: Sequence[Token], vocabulary: Vocabulary) -> float:
+    return sum(WEIGHTS[name] * value for name, value in name_features(mention, tokens, vocabulary).items())
+
+
+class Fit:
+    """Scores the chains that start from one mention."""
+
+    def __init__(
+        self,
+        tokens: Sequence[Token],
+        start: Mention,
+        vocabulary: Vocabulary,
+        others: Sequence[Mention] = (),
+        proposals: Sequence[Sequence[int]] = (),
+    ) -> None:
+        self._vocabulary = vocabulary
+        self._proposals = [tuple(chain) for chain in proposals]
+        self._name = name_features(start, tokens, vocabulary)
+        masked = {index for mention in (start, *others) for index in range(mention.first, mention.last)}
+        places = [index for index, token in enumerate(tokens) if is_telling(token) and index not in masked]
+        self.words = [tokens[index].word for index in places]
+        self._evidence, self._covered = vocabulary.evidence(self.words)
+        found = self._evidence
+        self._gain: Matrix = np.maximum.reduce(
+            [found.spelt * (0.5 + 0.5 * self._covered), 0.8 * found.similar, (found.learnt + found.sense) / 2]
+        )
+        asking = np.array([word in TELLING_QUESTION_WORDS for word in self.words], bool)
+        self._gain[asking] *= 0.5
+        # English names hops from the entity outwards, on either side: "the spouse of the CEO of X", "X's CEO's spouse".
+        before = sum(index < start.first for index in places)
+        self._left, self._right = self._gain[:before][::-1], self._gain[before:]
+        head = head_words([token for index, token in enumerate(tokens) if index not in masked])
+        self._ending = vocabulary.endings([word for word in head if word not in TELLING_QUESTION_WORDS])
+        self._kind = vocabulary.endings([word for word in head if word in TELLING_QUESTION_WORDS])
+        self._head = self._gain[[self.words.index(word) for word in head]].max(axis=0, initial=0)
+        self._wrong_kind = _wrong_kinds(tokens, vocabulary)
+        self._votes = vocabulary.demonstrated_chains(self.words)
+        self._inverse_cost, self._against = self._directions(tokens, places, start)
+        stems = [stem(word) for word in self.words]
+        twice = [stems.count(key) > 1 for key in stems]
+        single = np.array([len(label_words(name)) == 1 for name in vocabulary.relations])
+        self._said_twice = (self._gain[twice].max(axis=0, initial=0) > 0.7) & single
+
+    def likely_relations(self) -> list[int]:
+        promise = (
+            self._gain.max(axis=0, initial=0) + 0.3 * self._covered + 0.5 * self._evidence.lift.max(axis=0, initial=0)
+        )
+        promise[: self._vocabulary.stored] += 0.15
+        named = {index for chain in (*self._votes, *self._proposals) for index in chain}
+        return sorted(named.union(np.argsort(-promise, kind="stable")[:_RELATIONS_TRIED].tolist()))
+
+    def may_invert(self, relation: int) -> bool:
+        named = self._gain[:, relation].max(initial=0) > 0.3 or any(relation in chain for chain in self._proposals)
+        return relation < self._vocabulary.stored and bool(named)
+
+    def suggested_chains(self) -> list[tuple[int, ...]]:
+        return [tuple(2 * index for index in chain) for chain in (*self._votes, *self._proposals)]
+
+    def unexplained(self, chain: Sequence[int]) -> list[str]:
+        """The words that matter and that no hop of the chain accounts for."""
+        lexicon = self._vocabulary.lexicon
+        explained = self._gain[:, [step // 2 for step in chain]].max(axis=1, initial=0)
+        hinted = self._evidence.lift[:, [step // 2 for step in chain]].max(axis=1, initial=0)
+        return [
+            word
+            for word, gain, lift, best in zip(self.words, explained, hinted, self._gain.max(axis=1), strict=True)
+            if gain < 0.25
+            and lift < 0.15
+            and word not in _NO_RELATION
+            and (best > 0.7 or stem(word) not in lexicon.row)
+        ]
+
+    def names_every_hop(self, chain: Sequence[int]) -> bool:
+        return bool((self._gain[:, [step // 2 for step in chain]].max(axis=0, initial=0) > 0.4).all())
+
+    def hop_named_by(self, row: int, chain: Sequence[int]) -> int:
+        """Which hop of the chain a word speaks of most."""
+        return int(self._gain[row, [step // 2 for step in chain]].argmax())
+
+    def scores(self, chains: Chains) -> Matrix:
+        return self.features(chains) @ _WEIGHTS
+
+    def features(self, chains: Chains) -> Matrix:
+        """One row for each chain, in the order of `WEIGHTS`. The chains have one length."""
+        relations = chains // 2
+        count, hops = relations.shape
+        transitions = self._vocabulary.transitions
+        forward = chains % 2 == 0
+        keys = [tuple(chain) for chain in relations.tolist()]
+        ordered = np.sort(relations, axis=1)
+        loudest = self._gain.max(axis=0, initial=0)
+
+        def best_for_each_word(table: Matrix) -> Matrix:
+            return np.asarray(table[:, relations].max(axis=2).sum(axis=0), np.float32)
+
+        columns = {
+            "explained": best_for_each_word(self._gain),
+            "explained_in_order": _in_order(self._left, relations) + _in_order(self._right, relations),
+            "explained_loudly": best_for_each_word(self._gain * self._gain.max(axis=1, keepdims=True, initial=0) ** 2),
+            "needed": ramp(_alone_explained(self._gain, relations), 0.2, 0.7).sum(axis=1),
+            "left_out": ramp(
+                self._gain.max(axis=1, keepdims=True) - self._gain[:, relations].max(axis=2), 0.4, 0.8
+            ).sum(axis=0),
+            "wrong_kind": self._wrong_kind[relations[:, -1]] * forward[:, -1],
+            "sense": best_for_each_word(self._evidence.sense),
+            "faintly_anchored": _anchors(ramp(self._left, 0.1, 0.5), ramp(self._right, 0.1, 0.5), relations),
+            "repeats_said": ((relations[:, 1:] == relations[:, :-1]) & self._said_twice[relations[:, 1:]]).any(axis=1),
+            "answer_kind": self._kind[relations[:, -1]] * forward[:, -1],
+            "learnt": best_for_each_word(self._evidence.learnt),
+            "lift": best_for_each_word(self._evidence.lift),
+            "spelt": best_for_each_word(self._evidence.spelt),
+            "anchored": _anchors(self._left, self._right, relations),
+            "unanchored": (1 - loudest[relations] / 0.4).clip(0).sum(axis=1),
+            "name_covered": self._covered[relations].sum(axis=1),
+            "hops": hops,
+            "repeats": ((ordered[:, 1:] == ordered[:, :-1]) & ~self._said_twice[ordered[:, 1:]]).sum(axis=1),
+            "unstored": (relations >= self._vocabulary.stored).sum(axis=1),
+            "follows": (transitions[relations[:, :-1], relations[:, 1:]] * (forward[:, :-1] & forward[:, 1:])).sum(
+                axis=1
+            ),
+            "opens": transitions[-1, relations[:, 0]] * forward[:, 0],
+            "closes": transitions[relations[:, -1], -1] * forward[:, -1],
+            "ending": self._ending[relations[:, -1]] * forward[:, -1],
+            "head_explained": self._head[relations[:, -1]],
+            "demonstrated": np.log1p([4 * self._votes.get(key, 0.0) for key in keys]),
+            "inverse": self._inverse_cost[chains].sum(axis=1),
+            "against_wording": self._against[chains].sum(axis=1),
+            "proposed": np.array([self._proposals.count(key) for key in keys]) / max(len(self._proposals), 1),
+            "proposed_hops": self._shared_with_proposals(relations),
+            **self._name,
+        }
+        table = np.empty((count, len(WEIGHTS)), np.float32)
+        for index, name in enumerate(WEIGHTS):
+            table[:, index] = columns[name]
+        return table
+
+    def _shared_with_proposals(self, relations: Chains) -> Matrix:
+        shared = np.zeros(len(relations), np.float32)
+        for chain in self._proposals:
+            for relation in set(chain):
+                shared += (relations == relation).any(axis=1) / len(self._proposals)
+        return shared
+
+    def _directions(self, tokens: Sequence[Token], places: Sequence[int], start: Mention) -> tuple[Matrix, Matrix]:
+        """For each step: whether it is inverse with no word to say so, and whether the wording points the other way."""
+        names = self._vocabulary.relations
+        unsaid = np.tile(np.array([0, 1], np.float32), len(names))
+        against = np.zeros(2 * len(names), np.float32)
+        for relation in np.flatnonzero(self._gain.max(axis=0, initial=0) > 0.3):
+            if is_mutual(names[relation]):
+                unsaid[2 * relation + 1] = 0.3
+                continue
+            spelt = np.flatnonzero(self._evidence.spelt[:, relation])
+            rows = spelt if len(spelt) else [self._gain[:, relation].argmax()]
+            cues = {points_inverse(names[relation], tokens, places[row], start.first) for row in rows} - {None}
+            if len(cues) == 1:
+                inverse = bool(cues.pop())
+                # A mere synonym may point either way: "employs" and "works for".
+                sureness = 1.0 if len(spelt) else 0.0 if inverse else 0.3
+                against[2 * relation + (not inverse)] = sureness
+                unsaid[2 * relation + 1] = 1 - inverse * max(sureness, 0.5)
+        for relation, name in enumerate(names):
+            against[2 * relation : 2 * relation + 2] += bool(
+                _QUALIFIERS.intersection(label_words(name)).difference(self.words)
+            )
+        return unsaid, against
+
+
+def _wrong_kinds(tokens: Sequence[Token], vocabulary: Vocabulary) -> Matrix:
+    """ "Who" and "where" are not answered by a number or a date, and "when" is by nothing else."""
+    asking = next((token.word for token in tokens if token.word in QUESTION_WORDS), "")
+    if asking in ("who", "whom", "where"):
+        return (vocabulary.numeric == 1).astype(np.float32)
+    return ((vocabulary.numeric == 0) & (asking == "when")).astype(np.float32)
+
+
+def _alone_explained(gain: Matrix, relations: Chains) -> Matrix:
+    """For each hop, by how much it explains some word better than the chain's other hops do."""
+    gains = gain[:, relations]
+    padded = np.concatenate([gains, np.zeros((*gains.shape[:2], 1), np.float32)], axis=2)
+    runner_up = np.sort(padded, axis=2)[:, :, -2:-1]
+    return np.asarray((gains - runner_up).max(axis=0, initial=0), np.float32)
+
+
+def _in_order(gain: Matrix, relations: Chains) -> Matrix:
+    """The most that the hops can explain if each takes one stretch of these words, in turn."""
+    running = np.vstack([np.zeros((1, gain.shape[1]), np.float32), gain.cumsum(axis=0)])
+    best = np.zeros((len(running), len(relations)), np.float32)
+    for hop in relations.T:
+        best = running[:, hop] + np.maximum.accumulate(best - running[:, hop], axis=0)
+    return best[-1]
+
+
+def _anchors(left: Matrix, right: Matrix, relations: Chains) -> Matrix:
+    """The most that the hops can explain if each takes one word of its own, further out than the last on its side."""
+    best = np.zeros((len(left) + 1, len(right) + 1, len(relations)), np.float32)
+    for hop in relations.T:
+        taken = best.copy()
+        np.maximum(taken[1:], best[:-1] + left[:, None, hop], out=taken[1:])
+        np.maximum(taken[:, 1:], best[:, :-1] + right[None, :, hop], out=taken[:, 1:])
+        best = np.maximum.accumulate(np.maximum.accumulate(taken, axis=0), axis=1)
+    return best[-1, -1]

@@ -1,0 +1,115 @@
+"""A beam search for the chains that fit a question's words and the ledger's shape."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ripplewire.answering.graph import Graph, Step
+from ripplewire.answering.mentions import Mention, unstored_mentions
+from ripplewire.answering.prompts import MOST_HOPS
+from ripplewire.answering.ranking import Fit, name_score
+from ripplewire.answering.reading import Question
+from ripplewire.answering.support import SUPPORT, Support
+from ripplewire.answering.vocabulary import Vocabulary
+from ripplewire_producers.text import match_key
+
+_BEAM = 12
+_HOPELESS = 6.0  # once the best chain of a length trails a shorter one by this, longer ones are not tried
+_STARTS_TRIED = 3
+_START_MARGIN = 6.0
+
+
+class Found(NamedTuple):
+    start: Mention
+    fit: Fit
+    chain: tuple[int, ...]
+    steps: tuple[Step, ...]
+    words_score: float
+    score: float
+    other: Mention | None = None
+
+
+def _ranked_names(question: Question, vocabulary: Vocabulary, also: Sequence[Mention] = ()) -> dict[Mention, float]:
+    mentions = {(mention.first, mention.last): mention for mention in question.stored}
+    for mention in (*unstored_mentions(question.text, question.tokens, vocabulary.knows), *also):
+        inside = sum(map(mention.contains, question.stored))
+        if inside < 2 and not any(stored.contains(mention) for stored in question.stored):
+            mentions.setdefault((mention.first, mention.last), mention)
+    scores = {mention: name_score(mention, question.tokens, vocabulary) for mention in mentions.values()}
+    return dict(sorted(scores.items(), key=lambda item: -item[1]))
+
+
+def likely_starts(question: Question, vocabulary: Vocabulary, also: Sequence[Mention] = ()) -> list[Mention]:
+    """Rival readings of where the chain starts, likeliest first."""
+    scores = _ranked_names(question, vocabulary, also)
+    return [mention for mention in scores if scores[mention] > max(scores.values()) - _START_MARGIN][:_STARTS_TRIED]
+
+
+def separate_names(question: Question, vocabulary: Vocabulary) -> list[Mention]:
+    """The different things that the question names, likeliest first."""
+    names: list[Mention] = []
+    for mention in _ranked_names(question, vocabulary):
+        words = [token.word for token in question.tokens[mention.first : mention.last]]
+        marked = mention.quoted or not mention.text.islower()
+        common = all(map(vocabulary.knows, words))
+        swallows = not mention.stored and any(map(mention.contains, question.stored)) and " and " in mention.text
+        if (mention.stored or (marked and not common)) and not swallows and not any(map(mention.overlaps, names)):
+            names.append(mention)
+    return names
+
+
+def search(start: Mention, fit: Fit, vocabulary: Vocabulary, graph: Graph) -> Iterator[Found]:
+    support = Support(graph)
+    likely = fit.likely_relations()
+    steps = [2 * relation for relation in likely] + [
+        2 * relation + 1 for relation in likely if fit.may_invert(relation)
+    ]
+    named = [Step(relation, inverse) for relation in vocabulary.relations for inverse in (False, True)]
+    suggested = fit.suggested_chains()
+    best = -np.inf
+    beam: list[tuple[int, ...]] = [()]
+    for length in range(1, MOST_HOPS + 1):
+        chains, reaches = [], []
+        prefixes = {*beam, *(chain[: length - 1] for chain in suggested if len(chain) == length)}
+        for prefix in sorted(prefixes):
+            reach = support.reach(start.text, [named[step] for step in prefix])
+            keys = {key for entity in reach.frontier for key in graph.relation_keys(entity)}
+            present = {2 * vocabulary.index[key] for key in keys if key in vocabulary.index}
+            for step in sorted({*steps, *present}):
+                chains.append((*prefix, step))
+                reaches.append(reach)
+        if not chains:
+            return
+        words_scores = fit.scores(np.array(chains))
+        hopes = words_scores + np.array([reach.score for reach in reaches]) + SUPPORT["stored"]
+        scores = np.full(len(chains), -np.inf)
+        leaders = [-np.inf] * _BEAM
+        # The ledger is read only for chains that its support could lift into the beam.
+        for index in np.argsort(-hopes, kind="stable"):
+            if hopes[index] <= leaders[0]:
+                break
+            scores[index] = words_scores[index] + support.estimate(reaches[index], named[chains[index][-1]])
+            heapq.heappushpop(leaders, scores[index])
+        # Half of the beam ignores the ledger, so that a plan stays good when the facts change.
+        kept = {*np.argsort(-scores, kind="stable")[:_BEAM], *np.argsort(-words_scores, kind="stable")[:_BEAM]}
+        kept.update(index for index, chain in enumerate(chains) if chain in suggested)
+        beam = [chains[index] for index in sorted(kept)]
+        for index in sorted(kept):
+            chain, words_score = chains[index], float(words_scores[index])
+            score = words_score + support.estimate(reaches[index], named[chain[-1]])
+            best = max(best, score)
+            yield Found(start, fit, chain, tuple(named[step] for step in chain), words_score, score)
+        if length > len(fit.words) or scores.max() < best - _HOPELESS:
+            return
+
+
+def find_again(question: Question, name: str) -> Mention | None:
+    """Where the question holds a name that the model copied from it."""
+    for first, opening in enumerate(question.tokens):
+        for last, closing in enumerate(question.tokens[first:], first + 1):
+            text = question.text[opening.start : closing.end]
+            if match_key(text) == match_key(name):
+                return Mention(text, first, last, stored=False)
+    return None

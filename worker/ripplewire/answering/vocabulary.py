@@ -1,0 +1,229 @@
+"""The relations that a plan may use, and how strongly a word points to each."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ripplewire.answering.lexicon import Lexicon, Matrix
+from ripplewire.answering.wording import TELLING_QUESTION_WORDS, label_words, spoken, stem
+from ripplewire.index.base import Encoder
+from ripplewire_producers.text import match_key
+
+_KEPT_VECTORS = 50_000
+_SAME_RELATION = 0.7
+
+
+class Embeddings:
+    """An encoder that remembers short texts."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+        self._vectors: dict[str, Matrix] = {}
+
+    def of(self, texts: Sequence[str]) -> Matrix:
+        if len(self._vectors) > _KEPT_VECTORS:
+            self._vectors = {}
+        vectors = self._vectors
+        if new := [text for text in dict.fromkeys(texts) if text not in vectors]:
+            vectors.update(zip(new, self._encoder.encode(new), strict=True))
+        return np.array([vectors[text] for text in texts], np.float32)
+
+    def cosines(self, left: Sequence[str], right: Sequence[str]) -> Matrix:
+        if not left or not right:
+            return np.zeros((len(left), len(right)), np.float32)
+        return self.of(left) @ self.of(right).T
+
+
+def ramp(values: Matrix, low: float, high: float) -> Matrix:
+    return np.clip((values - low) / (high - low), 0, 1).astype(np.float32)
+
+
+def same_root(word: str, other: str) -> bool:
+    """Whether two words are forms of one: "owns" and "owner", "founded" and "founder"."""
+    short, long = sorted((stem(word), stem(other)), key=len)
+    return short == long or (len(short) >= 3 and long.startswith(short) and long[len(short) :] in _AGENT_ENDINGS)
+
+
+_AGENT_ENDINGS = frozenset({"r", "er", "or", "ner", "ter", "ership", "ship", "i", "ion"})
+
+
+def _initials(words: Sequence[str]) -> str:
+    return "".join(word[0] for word in words) if len(words) > 2 else ""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One row for each word and one column for each relation, from 0 to about 1."""
+
+    spelt: Matrix  # the word is in the relation's name
+    similar: Matrix  # the encoder finds them alike
+    learnt: Matrix  # demonstrations use the word for it
+    sense: Matrix
+    lift: Matrix
+
+
+class Vocabulary:
+    """The ledger's relations, then those that only demonstrations or the model name."""
+
+    def __init__(
+        self, stored: Mapping[str, float], lexicon: Lexicon, embeddings: Embeddings, proposed: Sequence[str] = ()
+    ) -> None:
+        """`stored` gives each of the ledger's relations with the share of its values that are figures."""
+        self.lexicon = lexicon
+        self._stored = stored
+        self.stored = len(stored)
+        self._embeddings = embeddings
+        taken = {match_key(relation) for relation in stored}
+        kinship = self._kinship(list(stored))
+        kinship *= abs(np.array(list(stored.values()))[:, None] - lexicon.numeric) < 0.9
+        absorbed = kinship.max(axis=0, initial=0) >= _SAME_RELATION
+        others = [
+            name for name, gone in zip(lexicon.relations, absorbed, strict=True) if not gone and name not in taken
+        ]
+        others += [name for name in proposed if match_key(name) not in taken and match_key(name) not in others]
+        self.relations = [*stored, *others]
+        theirs = [lexicon.numeric[lexicon.column[name]] if name in lexicon.column else 0.5 for name in others]
+        self.numeric = np.array([*stored.values(), *theirs], np.float32)
+        self.index = {match_key(relation): index for index, relation in enumerate(self.relations)}
+        # How far each relation inherits what the demonstrations show about each of theirs.
+        self._inherits = np.vstack([kinship, self._kinship(others, exactly=True)])
+        self._labels = [label_words(relation) for relation in self.relations]
+        self._name_words = sorted({word for words in self._labels for word in words})
+        place = {word: index for index, word in enumerate(self._name_words)}
+        self._named = np.zeros((len(self._name_words), len(self.relations)), np.float32)
+        for column, words in enumerate(self._labels):
+            self._named[[place[word] for word in words], column] = 1
+        self._weights = self._named / np.sqrt(self._named[:, : self.stored].sum(axis=1, keepdims=True).clip(1))
+        self._weights /= self._weights.sum(axis=0).clip(1e-6)
+        self._name_stems = {stem(word) for word in self._name_words}
+        self._teaching = np.flatnonzero(lexicon.strength.max(axis=1, initial=0) > 0.3)
+        self.transitions = self._transitions()
+
+    def with_relations(self, proposed: Sequence[str]) -> "Vocabulary":
+        return Vocabulary(self._stored, self.lexicon, self._embeddings, proposed)
+
+    def knows(self, word: str) -> bool:
+        """Whether the word is one that questions use for relations, as opposed to part of a name."""
+        row = self.lexicon.row.get(stem(word))
+        return stem(word) in self._name_stems or (row is not None and self.lexicon.uses[row] > 0.5)
+
+    def evidence(self, words: Sequence[str]) -> tuple[Evidence, Matrix]:
+        """Also returns how much of each relation's name the words cover."""
+        roots = np.array([[same_root(word, other) for other in self._name_words] for word in words], np.float32)
+        roots = roots.reshape(len(words), len(self._name_words))
+        alike = np.maximum(roots, ramp(self._embeddings.cosines(words, self._name_words), 0.4, 1.0))
+        whole = ramp(self._embeddings.cosines(words, [spoken(name) for name in self.relations]), 0.3, 0.9)
+        spelt = (roots @ self._named).clip(0, 1)
+        similar = np.maximum(whole, (alike[:, :, None] * self._named).max(axis=1, initial=0))
+        covered = alike.max(axis=0, initial=0) @ self._weights
+        for column, label in enumerate(self._labels):
+            for rows in self._abbreviations(words, label):
+                spelt[rows, column] = covered[column] = 1
+        similar[[word in TELLING_QUESTION_WORDS for word in words]] = 0
+        stands_for = self._stand_ins(words)
+        tables = (self.lexicon.strength, self.lexicon.sense, self.lexicon.lift)
+        learnt, sense, lift = (self._inherit(_through(stands_for, table)) for table in tables)
+        # A word with a known meaning does not point to what is merely like it: "mother" is no clue to "father".
+        known = np.maximum(spelt * covered, learnt).max(axis=1, keepdims=True, initial=0)
+        demonstrated = self._inherits.max(axis=1, initial=0).clip(0.4, 1)
+        similar *= np.maximum(spelt, 1 - known * demonstrated)
+        return Evidence(spelt, similar, learnt, sense, lift), covered
+
+    def endings(self, head: Sequence[str]) -> Matrix:
+        """For each relation, the log odds that these head words add to its being the last hop."""
+        table = self.lexicon.ending
+        usual = (table.sum(axis=0) + 1) / (table.sum() + len(self.lexicon.relations) + 1)
+        odds = np.zeros(len(usual), np.float32)
+        for row in (self.lexicon.row[stem(word)] for word in head if stem(word) in self.lexicon.row):
+            odds += np.log((table[row] + 8 * usual) / (table[row].sum() + 8) / usual).clip(-3, 3)
+        shares = self._inherits / self._inherits.sum(axis=1, keepdims=True).clip(1)
+        return (shares @ odds).astype(np.float32)
+
+    def demonstrated_chains(self, words: Sequence[str]) -> dict[tuple[int, ...], float]:
+        """Votes for whole chains, from the demonstrations that are worded most like this."""
+        votes: dict[tuple[int, ...], float] = {}
+        for chain, cosine in self.lexicon.nearest_chains(words):
+            ours = tuple(int(self._inherits[:, column].argmax()) for column in chain)
+            votes[ours] = votes.get(ours, 0.0) + cosine**3
+        return votes
+
+    def likeness(self, relation: str, others: Sequence[str]) -> Matrix:
+        """How nearly each of `others` could be another name for `relation`."""
+        cosines = self._embeddings.cosines([spoken(relation)], [spoken(other) for other in others])[0]
+        return np.asarray(cosines, np.float32)
+
+    @staticmethod
+    def _abbreviations(words: Sequence[str], label: Sequence[str]) -> list[list[int]]:
+        """Rows that spell the name by its initials ("CEO"), or spell out a name that is initials."""
+        if len(label) > 1:
+            return [[row] for row, word in enumerate(words) if word == _initials(label)]
+        size = len(label[0])
+        starts = range(len(words) - size + 1) if 3 <= size <= 4 else ()
+        return [list(range(at, at + size)) for at in starts if _initials(words[at : at + size]) == label[0]]
+
+    def _stand_ins(self, words: Sequence[str]) -> Matrix:
+        """For each word, the demonstrations' words that can speak for it: itself, or else its near synonyms."""
+        lexicon = self.lexicon
+        weights = np.zeros((len(words), len(lexicon.words)), np.float32)
+        rows = [lexicon.row.get(stem(word)) for word in words]
+        if rare := [index for index, row in enumerate(rows) if row is None or lexicon.uses[row] < 3]:
+            teaching = [lexicon.words[row] for row in self._teaching]
+            cosines = self._embeddings.cosines([words[index] for index in rare], teaching)
+            weights[np.ix_(rare, self._teaching)] = 0.8 * ramp(cosines, 0.55, 0.9)
+        for index, row in enumerate(rows):
+            if row is not None:
+                weights[index, row] = 1
+        return weights
+
+    def _inherit(self, table: Matrix) -> Matrix:
+        return _through(self._inherits, table.T).T
+
+    def _kinship(self, names: Sequence[str], exactly: bool = False) -> Matrix:
+        """How surely each name means each of the demonstrations' relations."""
+        lexicon = self.lexicon
+        kinship = np.zeros((len(names), len(lexicon.relations)), np.float32)
+        if not exactly:
+            kinship = ramp(self._embeddings.cosines([spoken(name) for name in names], lexicon.relations), 0.6, 0.9)
+            for index, name in enumerate(names):
+                kinship[index] = 1 - (1 - kinship[index]) * (1 - self._asked_as(name))
+            # A relation of the pool goes to the names that fit it best, so "father" does not inherit from "mother".
+            for index, name in enumerate(names):
+                if (column := lexicon.column.get(match_key(name))) is not None:
+                    kinship[index] *= (kinship[index] >= _SAME_RELATION) & ~lexicon.apart[column]
+                    kinship[index, column] = 1.01
+            kinship *= kinship >= kinship.max(axis=0, initial=0) - 0.15
+            kinship *= kinship >= np.maximum(0.3, kinship.max(axis=1, keepdims=True, initial=0) - 0.25)
+        for index, name in enumerate(names):
+            if (column := lexicon.column.get(match_key(name))) is not None:
+                kinship[index, column] = 1
+        return kinship
+
+    def _asked_as(self, name: str) -> Matrix:
+        """Read a relation's name as a question: "married to" asks for what the demonstrations call "spouse"."""
+        lexicon = self.lexicon
+        words = label_words(name)
+        rows = [lexicon.row[stem(word)] for word in words if stem(word) in lexicon.row]
+        # Words that point to one relation count for more than words such as "country", which point to many.
+        weights = lexicon.strength[rows].max(axis=1, initial=0) ** 2
+        if not rows:
+            return np.zeros(len(lexicon.relations), np.float32)
+        unknown = 0.15 * (len(words) - len(rows))
+        return np.asarray(weights @ lexicon.sense[rows] / (weights.sum() + unknown + 0.03), np.float32)
+
+    def _transitions(self) -> Matrix:
+        """The log odds of one relation following another; 0 where the demonstrations say nothing."""
+        size = len(self.relations)
+        inherits = np.zeros((size + 1, len(self.lexicon.relations) + 1), np.float32)
+        inherits[:-1, :-1], inherits[-1, -1] = self._inherits**2, 1
+        counts = inherits @ self.lexicon.transitions @ inherits.T
+        expected = counts.sum(axis=1, keepdims=True) * counts.sum(axis=0) / max(counts.sum(), 1)
+        return np.asarray(np.log((counts + 0.5) / (expected + 0.5)).clip(-4, 3), np.float32)
+
+
+def _through(weights: Matrix, table: Matrix) -> Matrix:
+    """Like `weights @ table`, with the best term in place of the sum."""
+    result = np.zeros((len(weights), table.shape[1]), np.float32)
+    rows, columns = np.nonzero(weights)
+    np.maximum.at(result, rows, weights[rows, columns][:, None] * table[columns])
+    return result

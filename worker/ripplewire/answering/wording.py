@@ -1,0 +1,95 @@
+"""The words of a question or a relation's name: what they are, where they stand, and which carry meaning."""
+# ruff: noqa: SIM905  (word lists read best as text)
+
+import re
+import threading
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+
+import snowballstemmer
+
+from ripplewire_producers.text import match_key
+
+ARTICLES = frozenset({"a", "an", "the"})
+PREPOSITIONS = frozenset(
+    "about against as at by for from in into of on onto over through to under upon via with within".split()
+)
+FORMS_OF_DO = frozenset({"do", "does", "did"})
+FORMS_OF_BE = frozenset({"am", "is", "are", "was", "were", "be", "been", "being"})
+AUXILIARIES = FORMS_OF_DO | FORMS_OF_BE | frozenset("has have had can could will would should may might must".split())
+QUESTION_WORDS = frozenset("who whom whose what which where when why how".split())
+# These say what kind of thing is wanted, so they count a little towards the last hop.
+TELLING_QUESTION_WORDS = frozenset({"who", "whom", "where", "when"})
+_FILLERS = frozenset(
+    """'s and or but if that this these those it its he she his her him they their them i me my we us our you your
+    there here so also then now today currently current presently present-day please tell give show list say know
+    name named names called one ones person people individual someone entity thing exactly actually really still
+    all any some""".split()
+)
+FUNCTION_WORDS = ARTICLES | PREPOSITIONS | AUXILIARIES | QUESTION_WORDS | _FILLERS
+
+_TOKEN = re.compile(r"(?<=[\w.!)\"”])['’][sS]\b|(?<=s)['’](?=\s)|\w+(?:(?:[.&]|['’](?![sS]\b))\w+)*")
+_FIGURE = re.compile(
+    r"[^\w]{0,2}\d[\d\W]*(?:[a-z%][a-z/ ]*|T[\d:.+-]+Z?)?|(?:\d\d? )?[A-Z][a-z]{2,8}(?: \d\d?,)? \d{4}"
+)
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
+_stemmer = snowballstemmer.stemmer("english")
+_stemmer_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Token:
+    text: str
+    word: str
+    start: int
+    end: int
+
+    @property
+    def carries_meaning(self) -> bool:
+        return self.word not in FUNCTION_WORDS
+
+
+def tokenize(text: str) -> list[Token]:
+    return [
+        Token(match[0], "'s" if match[0][0] in "'’" else match[0].casefold(), match.start(), match.end())
+        for match in _TOKEN.finditer(text)
+    ]
+
+
+@lru_cache(maxsize=65_536)
+def stem(word: str) -> str:
+    with _stemmer_lock:
+        return str(_stemmer.stemWord(word))
+
+
+def plain(text: str) -> str:
+    """A name without its case, accents, punctuation or leading article."""
+    letters = "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
+    words = re.findall(r"[\w+#]+", letters.replace(".", "").replace("&", " and "))
+    return " ".join(words[1:] if len(words) > 1 and words[0] == "the" else words)
+
+
+def spoken(relation: str) -> str:
+    """A relation's name as words: `reports_to` and `reportsTo` are both "reports to"."""
+    return " ".join(_CAMEL_HUMP.sub(" ", relation).replace("_", " ").split())
+
+
+@lru_cache(maxsize=16_384)
+def label_words(relation: str) -> tuple[str, ...]:
+    tokens = tokenize(spoken(relation))
+    words = [token.word for token in tokens if token.carries_meaning] or [token.word for token in tokens]
+    return tuple(dict.fromkeys(words)) or (match_key(relation),)
+
+
+def is_figure(value: str) -> bool:
+    """Whether a value is a number, an amount or a date, as opposed to a name."""
+    return bool(_FIGURE.fullmatch(value))
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    """Text made safe to stand in a prompt: it cannot start a new line or spell a chat template's control token."""
+    printable = "".join(c if c.isprintable() else " " for c in text)
+    flat = " ".join(printable.replace("<", "‹").replace(">", "›").replace("|", "¦").split())
+    flat = re.sub(r"\[(/?[A-Z_]{3,})\]", r"(\1)", flat)
+    return flat if len(flat) <= limit else flat[: limit - 1] + "…"
