@@ -1,0 +1,110 @@
+"""Routes for browsing the ledger: the feed of edits, how busy it is, and what it holds."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from ripplewire.ledger import refs
+from ripplewire.ledger.activity import Activity, activity, busiest_sources
+from ripplewire.ledger.browsing import Mentions, mentions, names_beginning
+from ripplewire.ledger.edits import Edits, Named, edits_page
+from ripplewire.ledger.recent import Filter
+from ripplewire.web.access import CallerDep
+from ripplewire.web.dependencies import CoreDep, Namespace, SnapshotDep
+from ripplewire_producers.events import DEFAULT
+from ripplewire_producers.text import check_storable
+
+router = APIRouter(prefix="/v1", tags=["browsing"])
+
+_MOST_LISTED = 200
+Position = Annotated[int, Field(ge=0, lt=2**62)]
+SearchText = Annotated[str, Field(max_length=200)]
+
+
+class Names(BaseModel):
+    names: list[Named]
+
+
+class Namespaces(BaseModel):
+    namespaces: list[str]
+
+
+class Catalog(BaseModel):
+    sources: list[str] = Field(description=f"The {_MOST_LISTED} busiest.")
+    relations: list[str] = Field(description=f"The first {_MOST_LISTED} that were used.")
+
+
+@router.get("/edits", response_model_exclude_none=True)
+def list_edits(
+    core: CoreDep,
+    caller: CallerDep,
+    namespace: Namespace = DEFAULT,
+    search: Annotated[SearchText, Query(description="Words that the subject, relation, object or ids hold.")] = "",
+    source: str | None = None,
+    relation: str | None = None,
+    op: Literal["set", "add", "end", "retract", "alias"] | None = None,
+    limit: Annotated[int, Query(ge=1, le=_MOST_LISTED)] = 50,
+    before: Annotated[Position | None, Query(description="The `next` of the previous page.")] = None,
+    after: Annotated[Position, Query(description="Only edits past this position.")] = 0,
+) -> Edits:
+    """Edits, newest first, each with its old and new values.
+
+    One request looks back over a bounded stretch of the ledger, so a page can be short or empty and still have a `next`.
+    """
+    caller.require("read", namespace)
+    now = core.ledger.snapshot(namespace)
+    relation_key = refs.relation_key(check_storable("relation", relation or ""))
+    wanted = Filter(
+        search=check_storable("search", search, 2_000),
+        source=check_storable("source", source) if source else None,
+        op=op,
+        relation_keys=now.identities.same_relations(relation_key) if relation_key else None,
+    )
+    return edits_page(now, wanted, limit, before, after)
+
+
+@router.get("/activity")
+def read_activity(
+    core: CoreDep,
+    caller: CallerDep,
+    namespace: Namespace = DEFAULT,
+    hours: Annotated[int, Query(ge=1, le=24 * 7 * 48, description="How far back the counts by source go.")] = 24,
+) -> Activity:
+    """Edits over time by source, and the most-edited and flip-flopping facts among the latest edits."""
+    caller.require("read", namespace)
+    return activity(core.ledger.snapshot(namespace), hours)
+
+
+@router.get("/mentions")
+def read_mentions(snapshot: SnapshotDep, object: str | None = None, object_id: str | None = None) -> Mentions:
+    """Facts that hold and have this entity as their object."""
+    return mentions(snapshot, snapshot.entity(object, object_id))
+
+
+@router.get("/names", response_model_exclude_none=True)
+def suggest_names(
+    core: CoreDep,
+    caller: CallerDep,
+    prefix: SearchText = "",
+    namespace: Namespace = DEFAULT,
+    limit: Annotated[int, Query(ge=1, le=50)] = 8,
+) -> Names:
+    """Subjects and objects whose names begin with the prefix, in any case."""
+    caller.require("read", namespace)
+    log = core.ledger.snapshot(namespace).log
+    return Names(names=names_beginning(log, check_storable("prefix", prefix, 2_000), limit))
+
+
+@router.get("/catalog")
+def read_catalog(core: CoreDep, caller: CallerDep, namespace: Namespace = DEFAULT) -> Catalog:
+    """The sources and relations of a namespace."""
+    caller.require("read", namespace)
+    now = core.ledger.snapshot(namespace)
+    return Catalog(sources=busiest_sources(now, _MOST_LISTED), relations=now.relations()[:_MOST_LISTED])
+
+
+@router.get("/namespaces")
+def list_namespaces(core: CoreDep, caller: CallerDep) -> Namespaces:
+    """The namespaces that hold events, among those that the caller may read."""
+    return Namespaces(namespaces=[name for name in core.ledger.namespaces() if caller.may("read", name)])

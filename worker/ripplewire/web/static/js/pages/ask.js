@@ -1,0 +1,102 @@
+// Asking a question, and the questions asked before.
+
+import { get, inNamespace, request } from "../api.js";
+import { answerView, isFinished } from "../chain.js";
+import { DATE_EXAMPLE, button, checkbox, choice, field, form, textInput, writing } from "../controls.js";
+import { fill, h } from "../dom.js";
+import { counted } from "../format.js";
+import { repeat } from "../pacing.js";
+import { badge, card, notice, pageHeader } from "../parts.js";
+import { go, href } from "../place.js";
+import { listen } from "../signals.js";
+import { empty, region } from "../states.js";
+import { startWatching } from "./watches.js";
+
+const STRATEGIES = [
+  ["", "Chain (default)"],
+  ["ripplecot", "RippleCoT"],
+  ["mello-ripplecot", "MeLLo with RippleCoT"],
+  ["mello", "MeLLo"],
+  ["basecot", "BaseCoT"],
+  ["ike", "IKE"],
+];
+
+export function askPage({ id, ...asked }, signal) {
+  const [result, recent] = [h(".stack", { "aria-live": "polite" }), h("div")];
+  const questionForm = askForm(asked);
+  const refreshRecent = region(recent, signal, (cancel) => get("v1/questions", { limit: 12 }, cancel), ({ questions }) => recentCard(questions, id));
+  if (id) showAnswer(result, id, asked, signal, (answer) => ((questionForm.elements.question.value ||= answer.question), refreshRecent()));
+  return [pageHeader("Ask", "Each hop of an answer says where it came from."), h("section.card.ask", questionForm), result, recent];
+}
+
+async function ask(asked) {
+  const { id } = await request("POST", "v1/questions", { body: inNamespace({ ...asked, strict: Boolean(asked.strict) }) });
+  go(href("ask", { id, ...asked }));
+}
+
+function askForm(asked) {
+  const hints = { "aria-label": "Question", placeholder: "Who is the mayor of the town where Larkspur Cycles is based?" };
+  const clock = (name, label, hint) => field(label, textInput(name, { placeholder: "Now", value: asked[name] }), hint);
+  return form(
+    ask,
+    h(".ask-line", textInput("question", { ...hints, required: true, autofocus: true, value: asked.question }), h("button.button.primary", "Ask")),
+    h(
+      ".ask-options",
+      checkbox("strict", "Use only the ledger, never the model’s memory", Boolean(asked.strict)),
+      h(
+        "details.more",
+        { open: Boolean(asked.at || asked.known_at || asked.strategy) },
+        h("summary", "Clocks and strategy"),
+        h(".field-row", clock("at", "True at", DATE_EXAMPLE), clock("known_at", "As known at"), field("Strategy", choice({ name: "strategy" }, STRATEGIES, asked.strategy))),
+      ),
+    ),
+  );
+}
+
+function showAnswer(element, id, asked, signal, onChange) {
+  const path = `v1/questions/${encodeURIComponent(id)}`;
+  const [shown, age] = [h("div"), h("div")];
+  let answer;
+
+  function draw(reply) {
+    answer = reply;
+    onChange(answer);
+    checkAge().catch(() => {});
+    const again = { question: answer.question, ...asked };
+    const retry = () => request("POST", `${path}/retry`).then(refresh);
+    if (answer.status === "failed") return answerView(answer, button("Retry", retry));
+    return answerView(answer, isFinished(answer) && !asked.at && !asked.known_at && writing(button("Watch this question", () => startWatching(again))));
+  }
+
+  /** An answer is a record of one moment, and must not pass for the present once the ledger has moved on. */
+  async function checkAge() {
+    if (answer?.position == null || asked.known_at || age.firstChild) return;
+    const { edits, next } = await get("v1/edits", { after: answer.position, limit: 1 }, signal);
+    const again = button("Ask again", () => ask({ question: answer.question, ...asked }), "link");
+    if (edits.length || next) fill(age, notice("info", "Edits have been recorded since this answer, and may have changed it. ", again));
+  }
+
+  const refresh = region(shown, signal, (cancel) => request("GET", path, { signal: cancel }), draw);
+  repeat(async () => answer && !isFinished(answer) && refresh(), 300, signal);
+  repeat(checkAge, 3000, signal);
+  listen("edited", () => checkAge().catch(() => {}), signal);
+  fill(element, age, shown);
+}
+
+function recentCard(questions, shownId) {
+  if (!questions.length) {
+    return h("section.card", empty("ask", "No questions yet", "Ask about anything that your facts touch. A question may take several hops to answer."));
+  }
+  const row = (answer) =>
+    h(
+      "li",
+      h(
+        "a.question-row",
+        { href: href("ask", { id: answer.id }), "aria-current": answer.id === shownId && "true" },
+        h("span", { dir: "auto" }, answer.question),
+        h("span.outcome", answer.status === "answered" ? h("bdi", answer.answer) : badge(answer.status)),
+        h("span.muted", answer.hops.length > 0 && counted(answer.hops.length, "hop")),
+      ),
+    );
+  return card("Asked before", h("span.muted", "As answered at the time"), h("ul.rows.linked", questions.map(row)));
+}

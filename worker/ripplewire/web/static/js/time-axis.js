@@ -1,0 +1,57 @@
+// The arithmetic of a timeline: its span, its ticks, and the lanes that keep bars from covering each other.
+
+const [MINUTE, HOUR, DAY] = [60e3, 3600e3, 86400e3];
+const YEAR = 365.25 * DAY;
+const MOST_TICKS = 7;
+const CLOCK_STEPS = [1e3, 5e3, 15e3, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR];
+const MONTH_STEPS = [1, 3, 6, 12, 24, 60, 120, 240, 600, 1200, 2400, 6000, 12000, 24000];
+
+/** Covers the instants, with room at the right for what still holds. Times are milliseconds. */
+export function axisFor(instants) {
+  const [first, last] = [Math.min(...instants), Math.max(...instants)];
+  const length = Math.max(last - first, 10e3);
+  const [start, end] = [first - length * 0.02, first + length * 1.16];
+  const share = (instant) => Math.min(1, Math.max(0, (instant - start) / (end - start)));
+  return { start, end, share, ticks: ticksBetween(start, end) };
+}
+
+function ticksBetween(start, end) {
+  const least = (end - start) / MOST_TICKS;
+  const label = (options) => (at) => ({ at, label: new Date(at).toLocaleString(undefined, options) });
+  if (least <= 12 * HOUR) {
+    const step = CLOCK_STEPS.find((size) => size >= least);
+    const weekday = step >= 6 * HOUR ? "short" : undefined;
+    const second = step < MINUTE ? "2-digit" : undefined;
+    return multiples(start, end, step).map(label({ weekday, hour: "2-digit", minute: "2-digit", second, hourCycle: "h23" }));
+  }
+  if (least <= 14 * DAY) {
+    return multiples(start, end, Math.ceil(least / DAY) * DAY).map(label({ month: "short", day: "numeric", timeZone: "UTC" }));
+  }
+  const step = MONTH_STEPS.find((months) => (months * YEAR) / 12 >= least) ?? MONTH_STEPS.at(-1);
+  const monthOf = (at) => new Date(at).getUTCFullYear() * 12 + new Date(at).getUTCMonth();
+  return multiples(monthOf(start) + 1, monthOf(end), step)
+    .map((month) => new Date(0).setUTCFullYear(Math.floor(month / 12), month % 12))
+    .map(label({ year: "numeric", month: step < 12 ? "short" : undefined, timeZone: "UTC" }));
+}
+
+function multiples(low, high, step) {
+  const first = Math.ceil(low / step);
+  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, index) => (first + index) * step);
+}
+
+/** The instant as the shortest date that still tells it from its neighbours on this axis. */
+export function dateOn(axis, instant) {
+  const text = new Date(instant).toISOString();
+  return axis.end - axis.start > 100 * DAY ? text.slice(0, 10) : `${text.slice(0, 19)}Z`;
+}
+
+/** Puts each bar, which has a `from` and a `to`, in the first lane that is free. */
+export function lanesOf(bars) {
+  const lanes = [];
+  for (const bar of bars.toSorted((a, b) => a.from - b.from)) {
+    const lane = lanes.find((taken) => taken.at(-1).to <= bar.from);
+    if (lane) lane.push(bar);
+    else lanes.push([bar]);
+  }
+  return lanes;
+}
