@@ -1,3 +1,162 @@
+"""Commands that follow edits, and the answers that they change."""
+
+import json
+import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+from urllib.parse import quote
+
 import typer
 
+from ripplewire.cli.ask import Options, Strategy, Strict, parse_options
+from ripplewire.cli.options import AsJson, At, Limit, Namespace, Url, connect
+from ripplewire.cli.output import counted, note, print_json, print_table, say, short_time
+from ripplewire.cli.ripple_views import describe_edit, show_change, show_edit, show_watch
+from ripplewire_producers.errors import InvalidInput, NotFound
+
+if TYPE_CHECKING:
+    from ripplewire_producers.client import Client
+
 app = typer.Typer()
+
+
+@app.command(epilog='Example: ripplewire watch "Where was the CEO of Acme born?"')
+def watch(
+    question: str,
+    strategy: Strategy = None,
+    strict: Strict = False,
+    option: Options = None,
+    at: At = None,
+    wait: Annotated[bool, typer.Option(help="Wait for the first answer.")] = True,
+    namespace: Namespace = "default",
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Keep a question answered, and record each edit that changes its answer."""
+    from ripplewire.watching.replies import Watch
+
+    how = {"namespace": namespace, "strategy": strategy, "strict": strict, "options": parse_options(option), "at": at}
+    reply = connect(url).request("POST", "/v1/watches", params={"wait": wait}, json={"question": question, **how})
+    if as_json:
+        return print_json(reply)
+    show_watch(Watch.model_validate(reply))
+    return note(
+        f"Watching. `ripplewire tail` shows changes as they come, and `ripplewire watches {reply['id']}` later."
+    )
+
+
+@app.command(epilog="Example: ripplewire watches")
+def watches(
+    id: Annotated[str | None, typer.Argument(help="Show this one, with its changes.")] = None,
+    delete: Annotated[bool, typer.Option("--delete", help="Delete that watch.")] = False,
+    before: Annotated[str | None, typer.Option(metavar="ID", help="List those older than this one.")] = None,
+    limit: Limit = 50,
+    namespace: Namespace = "default",
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the watches, show one, or delete one."""
+    from ripplewire.watching.replies import Watch
+
+    client, path = connect(url), f"/v1/watches/{quote(id or '', safe='', errors='replace')}"
+    if delete:
+        if not id:
+            raise InvalidInput(None, "--delete needs the id of a watch")
+        client.request("DELETE", path)
+        return print_json({"deleted": id}) if as_json else say(f"Deleted the watch {id}.")
+    reply = client.get(path) if id else client.get("/v1/watches", namespace=namespace, limit=limit, before=before)
+    if as_json:
+        return print_json(reply)
+    if id:
+        return show_watch(Watch.model_validate(reply))
+    rows = [
+        (
+            found.id or "",
+            found.question or "",
+            (f"{found.answer or f'({found.status})'}{' (stale)' * found.stale}", "yellow" if found.stale else "bold"),
+            short_time(found.changes[-1].changed_at) if found.changes else "",
+        )
+        for found in map(Watch.model_validate, reply["watches"])
+    ]
+    return print_table(("id", "question", "answer", "last changed"), rows) if rows else say("No watches.")
+
+
+@app.command(epilog="Example: ripplewire tail --only change")
+def tail(
+    after: Annotated[
+        str | None, typer.Option(metavar="ID", help="Resume after this id or ledger position; 0 is the beginning.")
+    ] = None,
+    only: Annotated[Literal["edit", "change"] | None, typer.Option(help="Only edits, or only changed answers.")] = None,
+    values: Annotated[bool, typer.Option(help="Show the values that each edit replaced. Slower.")] = True,
+    count: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,
+    namespace: Namespace = "default",
+    url: Url = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each.")] = False,
+) -> None:
+    """Print edits and changed answers as they happen, until Ctrl-C. Reconnects by itself, and misses nothing."""
+    from ripplewire.watching.replies import Edit, WatchChange
+    from ripplewire.watching.subscription import subscribe
+
+    query = {"namespace": namespace, "after": after, "only": only, "values": values}
+    place, shown = None, 0
+    with suppress(KeyboardInterrupt):
+        for message in subscribe(connect(url), query, lambda: note("The connection dropped; reconnecting...")):
+            if message.type == "ready":
+                note(f"Following the namespace {namespace} from position {message.data['position']}.")
+            elif as_json:
+                print(json.dumps(message._asdict()))
+            elif message.type == "edit":
+                show_edit(Edit.model_validate(message.data))
+            elif message.type == "change":
+                show_change(WatchChange.model_validate(message.data), with_question=True)
+            sys.stdout.flush()
+            place, shown = message.id, shown + (message.type != "ready")
+            if shown == count:
+                break
+    if place:
+        note(f"To go on from here, add --after {place}")
+
+
+@app.command(epilog="Example: ripplewire impact wire/2291")
+def impact(
+    event: Annotated[str, typer.Argument(help="SOURCE/ID as `history` shows it, an id of --source, or a position.")],
+    source: Annotated[str | None, typer.Option(help="The event's source.")] = None,
+    limit: Limit = 100,
+    namespace: Namespace = "default",
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the past answers that an event made stale, and the watches that it changed."""
+    from ripplewire.watching.replies import Impact
+
+    client = connect(url)
+    found = Impact.model_validate(_first_page(client, event, source, namespace=namespace, limit=limit))
+    while found.next and len(found.answers) < limit:
+        page = {"position": found.event.position, "cursor": found.next, "limit": limit - len(found.answers)}
+        more = Impact.model_validate(client.get("/v1/impact", namespace=namespace, **page))
+        found.answers, found.next = found.answers + more.answers, more.next
+    if as_json:
+        return print_json(found)
+    stale = f"{'at least ' * bool(found.next)}{counted(len(found.answers), 'past answer')}"
+    say((describe_edit(found.event), "bold"), f" made {stale} stale{':' if found.answers else '.'}")
+    if found.answers:
+        rows = ((old.id or "", old.question or "", (old.answer or f"({old.status})", "red")) for old in found.answers)
+        print_table(("id", "question", "was answered"), rows)
+    if found.changes:
+        say("It changed these watches:")
+    for change in found.changes:
+        show_change(change, with_question=True, with_cause=False)
+    return None
+
+
+def _first_page(client: "Client", event: str, source: str | None, **query: Any) -> Any:
+    # Sources and ids may hold slashes of their own, so try each place to split.
+    places = [] if source else [index for index, character in enumerate(event) if character == "/"]
+    readings: list[dict[str, Any]] = [{"source": event[:index], "id": event[index + 1 :]} for index in places]
+    readings.append({"source": source, "id": event})
+    if event.isascii() and event.isdecimal() and len(event) < 19 and not source:
+        readings.append({"position": int(event)})
+    for reading in readings:
+        with suppress(NotFound):
+            return client.get("/v1/impact", **query, **reading)
+    raise NotFound(f"no event {event} is recorded in the namespace {query['namespace']}")

@@ -11,10 +11,16 @@ from ripplewire.coordination import Marks
 from ripplewire.core import Core
 from ripplewire.index.indexer import GENERATION
 from ripplewire.service.heartbeats import Heartbeat
+from ripplewire.watching.outbox import Outbox
+from ripplewire.watching.schedule import FOLLOWED, count_due
+from ripplewire.watching.watches import Watches
 from ripplewire_producers.errors import Unavailable
+from ripplewire_producers.moments import SECOND, now_micros
 from ripplewire_producers.stream import STREAM
 
-_WORKER_OF = {"ingest": "ingest", "index": "index", "answer": "answer", "model": "answer"}
+_WORKER_OF = {"ingest": "ingest", "index": "index", "answer": "answer", "model": "answer", "watch": "watch"}
+# Loops that only tidy up. One that fails is in its worker's log.
+_CHORES = ("retention", "outbox")
 
 
 class Health(BaseModel):
@@ -32,16 +38,23 @@ class Status(BaseModel):
     position: int | None = None
     refused: int | None = None
     backlog: int | None = None
+    backlog_limit: int
+    oldest_event_seconds: float | None = None
     index_position: int | None = None
     index_lag: int | None = None
     questions: dict[str, int] = {}
     oldest_question_seconds: float | None = None
+    watches: int | None = None
+    watches_due: int | None = None
+    watch_lag: int | None = None
+    deliveries: dict[str, int] = {}
+    oldest_delivery_seconds: float | None = None
     health: dict[str, Health] = {}
 
 
 def status_of(core: Core, namespace: str | None) -> Status:
     """Counts are for the namespace, or for all if it is None. Backlog, lag and health are the whole service's."""
-    status = Status(namespace=namespace)
+    status = Status(namespace=namespace, backlog_limit=core.settings.backlog_limit)
     generation = None
     with _reporting(status, "database"):
         status.position = core.ledger.head()
@@ -50,10 +63,19 @@ def status_of(core: Core, namespace: str | None) -> Status:
         status.questions = core.questions.counts(namespace)
         status.oldest_question_seconds = core.questions.oldest_waiting_seconds()
         generation = Marks(core.database).get(GENERATION)
+        status.watches = Watches(core.ledger).count(namespace)
+        status.watches_due = count_due(core.database)
+        status.watch_lag = max(0, status.position - Marks(core.database).get(FOLLOWED))
+        outbox = Outbox(core.database)
+        status.deliveries = outbox.counts()
+        status.oldest_delivery_seconds = _age(outbox.oldest_pending())
     beats: list[Heartbeat] = []
     with _reporting(status, "redis"):
         status.backlog = core.redis.xlen(STREAM)
-        beats = core.heartbeats.alive()
+        oldest: Any = core.redis.xrange(STREAM, count=1)
+        # An entry's id starts with the millisecond at which it was added.
+        status.oldest_event_seconds = _age(int(oldest[0][0].partition(b"-")[0]) * 1000 if oldest else None)
+        beats = [beat for beat in core.heartbeats.alive() if beat.loop not in _CHORES]
     for loop in dict.fromkeys([*_WORKER_OF, *sorted(beat.loop for beat in beats)]):
         status.health[loop] = _health(loop, [beat for beat in beats if beat.loop == loop])
     index = status.health["index"].details
@@ -70,6 +92,10 @@ def why_not_recording(core: Core) -> str | None:
         return _health("ingest", core.heartbeats.alive("ingest")).problem
     except (Unavailable, redis.RedisError) as error:
         return str(error)
+
+
+def _age(micros: int | None) -> float:
+    return max(0.0, (now_micros() - micros) / SECOND) if micros else 0.0
 
 
 def _health(loop: str, beats: list[Heartbeat]) -> Health:

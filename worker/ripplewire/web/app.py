@@ -4,18 +4,36 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
+from ripplewire.access.origins import is_loopback
 from ripplewire.core import Core
-from ripplewire.web import console, demos, events, facts, health, questions, review, watches
+from ripplewire.web import (
+    console,
+    deliveries,
+    demos,
+    events,
+    facts,
+    health,
+    questions,
+    review,
+    sessions,
+    stream,
+    watches,
+)
 from ripplewire.web.bodies import JsonBodies
 from ripplewire.web.errors import handle_errors
+from ripplewire.web.gate import Gate, Gated
+
+_ROUTED = (events, facts, questions, demos, review, watches, stream, health, deliveries, sessions, console)
 
 
 def create_app(core: Core) -> FastAPI:
     # FastAPI's own documentation pages load scripts from other hosts.
     app = FastAPI(title="Ripplewire", version=version("ripplewire"), docs_url=None, redoc_url=None)
     app.state.core = core
+    app.state.gate = Gate(core.database, is_exposed=not is_loopback(core.settings.host))
     app.add_middleware(JsonBodies)
+    app.add_middleware(Gated, gate=app.state.gate)
     handle_errors(app)
-    for module in (events, facts, questions, demos, review, watches, health, console):
+    for module in _ROUTED:
         app.include_router(module.router)
     return app

@@ -1,7 +1,10 @@
 """Routes that say how the service is doing."""
 
 from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from ripplewire.operations.metrics import exposition
 from ripplewire.service.status import Status, status_of, why_not_recording
 from ripplewire.web.access import CallerDep
 from ripplewire.web.dependencies import CoreDep, NamespaceName
@@ -23,3 +26,10 @@ def read_status(core: CoreDep, caller: CallerDep, namespace: NamespaceName | Non
     """Counts for one namespace or for all, with the backlog, the index's lag and each part's health."""
     caller.require("read", namespace)
     return status_of(core, namespace)
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def read_metrics(core: CoreDep, caller: CallerDep) -> PlainTextResponse:
+    """Prometheus text. Every server reports the whole service, so aggregate replicas with `max`, never `sum`."""
+    caller.require("read", None)
+    return PlainTextResponse(exposition(core), media_type=CONTENT_TYPE_PLAIN_0_0_4)

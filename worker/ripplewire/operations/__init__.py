@@ -1,0 +1,1 @@
+"""For whoever runs the service: metrics, and checks of its set-up."""

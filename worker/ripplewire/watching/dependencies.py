@@ -1,0 +1,97 @@
+"""What could change an answer, spelled as the ledger stores events, so that SQL can match one against the other."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from ripplewire.answering.graph import KeyRead, far_end
+from ripplewire.answering.mentions import spans
+from ripplewire.answering.wording import tokenize
+from ripplewire.ledger import refs
+from ripplewire.ledger.identity import Entity
+from ripplewire.ledger.snapshot import Key, Snapshot, until_cleared
+from ripplewire_producers.errors import AmbiguousName, InvalidInput
+from ripplewire_producers.replies import Answer
+
+ANY = ""
+# Past this many subjects, an inverse hop depends on its whole relation instead of on each of them.
+_MOST_SUBJECTS = 200
+
+Side = Literal["subject", "object", "identity"]
+
+
+class Dependency(NamedTuple):
+    """Edits that have `ref` on that side, and that relation. Any side also depends on whom `ref` stands for."""
+
+    ref: str
+    side: Side
+    relation_key: str = ANY
+
+
+@dataclass
+class Basis:
+    dependencies: set[Dependency] = field(default_factory=set)
+    # When a dated fact among them next starts or ends.
+    expires_at: int | None = None
+
+
+def basis_of(snapshot: Snapshot, question: str, answer: Answer, reads: Iterable[KeyRead]) -> Basis:
+    found: set[Dependency] = set()
+    keys: set[Key] = set()
+    for read in {*reads, *_near_the_gaps(answer)}:
+        entities = entities_named(snapshot, read.subject, read.subject_id)
+        relations = snapshot.identities.same_relations(refs.relation_key(read.relation)) if read.relation else None
+        for entity in entities:
+            found.update(_of_entity(entity, "object" if read.inverse else "subject", relations or [ANY]))
+            if not read.inverse:
+                keys.update([Key(entity, relations)] if relations else snapshot.keys(entity))
+                continue
+            # The edit that replaces the entity as a value does not name it, so the subjects' own keys count too.
+            naming = list(islice(snapshot.keys_of(snapshot.events_naming(entity.refs, relations)), _MOST_SUBJECTS + 1))
+            keys.update(naming)
+            if len(naming) > _MOST_SUBJECTS:
+                found.update(Dependency(ANY, "subject", relation) for relation in relations or [ANY])
+            found.update(one for key in naming for one in _of_entity(key.entity, "subject", key.relation_keys))
+    for hop in answer.hops:
+        ends = entities_named(snapshot, *far_end(hop))
+        found.update(one for entity in ends for one in _of_entity(entity, "identity", [ANY]))
+    if not any(hop.origin == "ledger" for hop in answer.hops):
+        found.update(_unknown_names(snapshot, question))
+    return Basis(found, min((date for key in keys for date in _coming_dates(snapshot, key)), default=None))
+
+
+def entities_named(snapshot: Snapshot, name: str, entity_id: str | None) -> list[Entity]:
+    """Each one that the name could mean. None, if it is text that no event could hold."""
+    try:
+        return [snapshot.entity(name, entity_id)]
+    except AmbiguousName as ambiguity:
+        return [snapshot.entity(name, candidate["subject_id"]) for candidate in ambiguity.candidates]
+    except InvalidInput:
+        return []
+
+
+def _near_the_gaps(answer: Answer) -> Iterator[KeyRead]:
+    """A hop that the ledger lacks may arrive under any name for its relation."""
+    if answer.missing:
+        yield KeyRead(answer.missing.subject, None, None)
+    yield from (KeyRead(hop.subject, hop.subject_id, None) for hop in answer.hops if hop.origin == "model")
+
+
+def _unknown_names(snapshot: Snapshot, question: str) -> Iterator[Dependency]:
+    """The engine looked for each stretch of the question among the ledger's names; any that it missed may arrive."""
+    stretches = spans(question, tokenize(question))
+    for name in stretches.keys() - snapshot.known_names(stretches).keys():
+        yield from (Dependency(refs.name_ref(name), "subject"), Dependency(refs.name_ref(name), "object"))
+
+
+def _of_entity(entity: Entity, side: Side, relation_keys: Iterable[str]) -> Iterator[Dependency]:
+    yield from (Dependency(ref, side, relation) for relation in relation_keys for ref in entity.refs)
+    yield from (Dependency(ref, "identity") for ref in entity.shared_refs)
+
+
+def _coming_dates(snapshot: Snapshot, key: Key) -> Iterator[int]:
+    now = snapshot.at_micros
+    yield from (event.valid_from for event in islice(snapshot.events_after(key, now), 1))
+    deciding = until_cleared(snapshot.events_before(key, now))
+    yield from (event.valid_to for event in deciding if event.valid_to and event.valid_to > now)

@@ -1,0 +1,139 @@
+"""Which past answers an event made stale."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import Row, select, tuple_
+
+from ripplewire.answering.graph import MOST_VALUES, KeyRead
+from ripplewire.answering.reading import read_question
+from ripplewire.ledger import refs
+from ripplewire.ledger.cursors import Cursor, decode_cursor
+from ripplewire.ledger.effects import effects_of, ultimate_target
+from ripplewire.ledger.ledger import Ledger
+from ripplewire.ledger.recorded import Recorded
+from ripplewire.ledger.snapshot import Snapshot
+from ripplewire.questions.queue import as_answer
+from ripplewire.questions.tables import questions
+from ripplewire.watching.changes import ChangeLog
+from ripplewire.watching.dependencies import entities_named
+from ripplewire.watching.replies import Impact
+from ripplewire_producers.moments import SECOND, Moment, parse_moment
+from ripplewire_producers.replies import Answer
+
+_PAGE = 2_000
+# Bounds one request. The reply's cursor leads on to older questions.
+_MOST_SEARCHED = 50_000
+_MOST_CHANGES = 1_000
+_CLOCK_SKEW = 60 * SECOND
+_ORDER = (questions.c.asked_at, questions.c.id)
+
+
+def impact_of(ledger: Ledger, event: Recorded, limit: int, cursor: str | None = None) -> Impact:
+    judge = _Judge(ledger, event)
+    place: tuple[Any, ...] = (judge.takes_effect + _CLOCK_SKEW, "")
+    if cursor:
+        place = decode_cursor(cursor, int, str).after
+    caused = [] if cursor else ChangeLog(ledger.database).caused_by(event.position, _MOST_CHANGES)
+    impact = Impact(event=event.as_reply(ledger.zone), answers=[], changes=caused)
+    asked = select(*_ORDER, questions.c.reads).where(questions.c.namespace == event.namespace)
+    asked = asked.order_by(*(column.desc() for column in _ORDER)).limit(_PAGE)
+    for _ in range(_MOST_SEARCHED // _PAGE):
+        page = ledger.database.rows(asked.where(questions.c.asked_at <= place[0], tuple_(*_ORDER) < place))
+        for asked_at, question_id, stored_reads in page:
+            if reads := judge.within_reach(KeyRead(**read) for read in json.loads(stored_reads or "[]")):
+                rows = ledger.database.rows(select(questions).where(questions.c.id == question_id))
+                if stale := [as_answer(row) for row in rows if judge.made_stale(row, reads)]:
+                    if len(impact.answers) == limit:
+                        impact.next = Cursor(0, 0, place).encode()
+                        return impact
+                    impact.answers += stale
+            place = (asked_at, question_id)
+        if len(page) < _PAGE:
+            return impact
+    impact.next = Cursor(0, 0, place).encode()
+    return impact
+
+
+class _Judge:
+    """Compares the ledger just before the event with the ledger just after it."""
+
+    def __init__(self, ledger: Ledger, event: Recorded) -> None:
+        self._ledger = ledger
+        self._before, self._after = (
+            ledger.snapshot(event.namespace, position=position) for position in (event.position - 1, event.position)
+        )
+        target = ultimate_target(self._after.log, event) or event
+        # An edit dated ahead makes nothing stale until its date has come.
+        self.takes_effect = min(max(event.recorded_at, target.valid_from), self._after.at_micros)
+        effects = effects_of([event], self._before, self._after)
+        keys = [key for side in (self._before, self._after) for key in side.keys_of(effects.edits)]
+        self._regrouped_refs, self._regrouped_relations = effects.regrouped_refs, effects.regrouped_relations
+        self._subjects = {ref for key in keys for ref in key.entity.refs}
+        self._relations = {relation for key in keys for relation in key.relation_keys}
+        self._has_changed: dict[tuple[KeyRead, int], bool] = {}
+
+    def within_reach(self, reads: Iterable[KeyRead]) -> list[KeyRead]:
+        """Those that the event may have changed. Asks nothing of the database."""
+        return [read for read in reads if self._reaches(read)]
+
+    def made_stale(self, row: Row[Any], reads: Iterable[KeyRead]) -> bool:
+        """Whether the answer still stood before the event, and something that it read is different after."""
+        request, answer = json.loads(row.request), as_answer(row)
+        is_pinned = request["known_at"] is not None or request["position"] is not None
+        if is_pinned or answer.position is None or answer.status == "failed":
+            return False
+        # An answer given after a dated edit was recorded, but before its date, goes stale on that date.
+        is_ahead = answer.position >= self._after.position
+        if is_ahead and row.due_at >= self.takes_effect:
+            return False
+        then = self._ledger.snapshot(self._after.namespace, position=answer.position).moved_to(Moment(row.due_at))
+        fixed = _fixed_date(request, then)
+        if is_ahead and fixed:
+            return False
+        instant = fixed or Moment(self.takes_effect)
+        return any(self._changes(read, instant) for read in reads) and self._stood(
+            answer, then.moved_to(fixed) if fixed else then, self._before.moved_to(instant)
+        )
+
+    def _reaches(self, read: KeyRead) -> bool:
+        ref = refs.entity_ref(read.subject, read.subject_id)
+        relation = refs.relation_key(read.relation) if read.relation else None
+        if ref in self._regrouped_refs or (
+            self._regrouped_relations and relation in {None, *self._regrouped_relations}
+        ):
+            return True
+        is_edited = bool(self._relations) and (relation is None or relation in self._relations)
+        return is_edited and (read.inverse or ref in self._subjects)
+
+    def _changes(self, read: KeyRead, instant: Moment) -> bool:
+        if (read, instant.micros) not in self._has_changed:
+            old, new = (self._values(side.moved_to(instant), read) for side in (self._before, self._after))
+            self._has_changed[read, instant.micros] = old != new
+        return self._has_changed[read, instant.micros]
+
+    def _stood(self, answer: Answer, then: Snapshot, before: Snapshot) -> bool:
+        cited = {KeyRead(hop.subject, hop.subject_id, hop.relation) for hop in answer.hops}
+        return all(self._values(then, read) == self._values(before, read) for read in cited)
+
+    def _values(self, snapshot: Snapshot, read: KeyRead) -> frozenset[str]:
+        """What the read finds, in a form that compares across snapshots."""
+        key_of = self._after.identities.key_of
+        entities = entities_named(snapshot, read.subject, read.subject_id)
+        if len(entities) != 1:
+            return frozenset(f"could be {entity.key}" for entity in entities)
+        if read.inverse:
+            naming = snapshot.facts_naming(entities[0], read.relation, MOST_VALUES + 1)
+            return frozenset(key_of(fact.subject, fact.subject_id) for fact in naming)
+        reading = snapshot.read(entities[0], read.relation)
+        values = (f"{read.relation or fact.relation}: {key_of(fact.object, fact.object_id)}" for fact in reading.facts)
+        return frozenset({reading.state, *values})
+
+
+def _fixed_date(request: dict[str, Any], then: Snapshot) -> Moment | None:
+    """The date that the question asks about, unless that is the present."""
+    if request["at"]:
+        return parse_moment(request["at"], then.zone)
+    period = read_question(request["question"], then).period
+    return period and parse_moment(period.first_day, then.zone)

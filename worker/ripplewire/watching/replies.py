@@ -1,0 +1,68 @@
+"""What the routes, the stream and the webhooks say about watches."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from ripplewire_producers.replies import Answer, Change, EventRecord, Hop, QuestionStatus, Reply
+
+Kind = Literal["edit", "change"]
+Trigger = Literal["edit", "date", "retry"]
+DeliveryStatus = Literal["pending", "delivered", "failed"]
+
+
+class WatchChange(Reply):
+    """A watch's answer before and after."""
+
+    number: int
+    watch_id: str
+    namespace: str
+    question: str
+    changed_at: str
+    position: int = Field(description="The ledger position of the new answer.")
+    old: str | None
+    new: str | None
+    old_status: QuestionStatus
+    new_status: QuestionStatus
+    old_hops: list[Hop]
+    new_hops: list[Hop]
+    trigger: Trigger = Field(description="The cause was recorded, or its date came; or a failed answer was retried.")
+    cause: EventRecord | None
+
+
+class Watch(Answer):
+    """A standing question, with its present answer."""
+
+    strict: bool = False
+    at: str | None = None
+    created_at: str
+    created_by: str | None = None
+    stale: bool = Field(description="The ledger may have moved past this answer, and a new one is still to come.")
+    trouble: str | None = Field(None, description="What is holding up the next answer.")
+    changes: list[WatchChange] = Field([], description="The latest changes, oldest first.")
+
+
+class Edit(Reply):
+    """A new event in the ledger."""
+
+    event: EventRecord
+    changes: list[Change] | None = Field(None, description="The values that it changed, if they were asked for.")
+
+
+class Impact(Reply):
+    event: EventRecord
+    answers: list[Answer] = Field(description="Past answers that it made stale, newest first.")
+    changes: list[WatchChange] = Field(description="The first 1,000 changes that it caused in watches.")
+    next: str | None = Field(None, description="Pass as `cursor` to search older answers.")
+
+
+class Delivery(Reply):
+    number: int
+    id: str = Field(description="The `webhook-id` header.")
+    receiver: str
+    type: str
+    status: DeliveryStatus
+    attempts: int
+    created_at: str
+    next_attempt_at: str | None
+    problem: str | None

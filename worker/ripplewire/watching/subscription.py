@@ -1,0 +1,64 @@
+"""Reading the event stream through the HTTP client, across dropped connections and restarts of the server."""
+
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import httpx
+
+from ripplewire_producers.client import Client
+from ripplewire_producers.errors import InvalidInput, RipplewireError, Unavailable
+
+# The server says something every 10 seconds, so a longer silence is a dead connection.
+_SILENCE_SECONDS = 30
+_PAUSE_SECONDS = 1
+
+
+class Message(NamedTuple):
+    id: str
+    type: str
+    data: dict[str, Any]
+
+
+def subscribe(client: Client, query: Mapping[str, Any], on_drop: Callable[[], object]) -> Iterator[Message]:
+    """Never ends. Raises if the server refuses the request, or was never reached."""
+    params = {name: value for name, value in query.items() if value is not None}
+    timeout = httpx.Timeout(_SILENCE_SECONDS, connect=5)
+    headers: dict[str, str] = {}
+    while True:
+        had_connected = False
+        try:
+            with client.http.stream("GET", "/v1/stream", params=params, headers=headers, timeout=timeout) as response:
+                if not response.is_success and not (headers and response.is_server_error):
+                    raise _refusal(client, response)
+                for message in _parse(response.iter_lines() if response.is_success else ()):
+                    headers["Last-Event-ID"], had_connected = message.id, True
+                    yield message
+        except httpx.TransportError as error:
+            if not headers:
+                hint = "start one with `ripplewire up`, or set RIPPLEWIRE_URL"
+                raise Unavailable(f"no Ripplewire server answers at {client.url} ({error}); {hint}") from None
+        if had_connected:
+            on_drop()
+        time.sleep(_PAUSE_SECONDS)
+
+
+def _parse(lines: Iterable[str]) -> Iterator[Message]:
+    fields: dict[str, str] = {}
+    for line in lines:
+        if line:
+            name, _, value = line.partition(": ")
+            fields[name] = value
+            continue
+        if "data" in fields:
+            yield Message(fields["id"], fields["event"], json.loads(fields["data"]))
+        fields = {}
+
+
+def _refusal(client: Client, response: httpx.Response) -> RipplewireError:
+    try:
+        reason = json.loads(response.read())["error"]
+    except (ValueError, KeyError, TypeError):
+        return Unavailable(f"{client.url} answered {response.status_code}, and not as Ripplewire does")
+    return InvalidInput(None, reason) if response.status_code == 400 else RipplewireError(reason)

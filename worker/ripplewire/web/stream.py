@@ -1,0 +1,73 @@
+"""The route that streams edits and watch changes as server-sent events."""
+
+import asyncio
+import json
+import time
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, Header, Query, Request
+from fastapi.responses import StreamingResponse
+from starlette.exceptions import HTTPException
+
+from ripplewire.database import DatabaseUnavailable
+from ripplewire.watching.feed import Feed, Place
+from ripplewire.watching.replies import Kind
+from ripplewire.web.access import CallerDep
+from ripplewire.web.dependencies import CoreDep, Namespace
+from ripplewire_producers.events import DEFAULT
+
+router = APIRouter(prefix="/v1", tags=["watches"])
+
+_POLL_SECONDS = 0.15
+_KEEP_ALIVE_SECONDS = 10
+# Streams have a few threads of their own, so that any number of them cannot starve other requests.
+_reading = CapacityLimiter(4)
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+@router.get("/stream", response_class=EventStream)
+async def stream(
+    request: Request,
+    core: CoreDep,
+    caller: CallerDep,
+    namespace: Namespace = DEFAULT,
+    after: Annotated[str | None, Query(description="A message's id, or a ledger position. Default: now.")] = None,
+    only: Kind | None = None,
+    values: Annotated[bool, Query(description="Give each edit's old and new values. Slower.")] = False,
+    last_event_id: Annotated[str | None, Header(description="Takes the place of `after` on reconnecting.")] = None,
+) -> EventStream:
+    """Server-sent events: `ready`, then an `edit` for each new event and a `change` for each changed answer."""
+    caller.require("read", namespace)
+    feed = await to_thread.run_sync(Feed, core.ledger, namespace, last_event_id or after, only, values)
+    return EventStream(_messages(request, feed), headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
+
+
+async def _messages(request: Request, feed: Feed) -> AsyncIterator[str]:
+    """Ends when the server stops, the database goes or the key is revoked. Clients resume from their last id."""
+    yield "retry: 1000\n" + _message(feed.place, "ready", {"position": feed.place.position})
+    sent_at = time.monotonic()
+    while not request.app.state.core.stop.is_set():
+        try:
+            text = await to_thread.run_sync(_next_page, feed, limiter=_reading)
+            await request.app.state.gate.admit(request)
+        except (HTTPException, DatabaseUnavailable):
+            return
+        if text or time.monotonic() - sent_at > _KEEP_ALIVE_SECONDS:
+            yield text or ": still here\n\n"
+            sent_at = time.monotonic()
+        if not feed.is_behind:
+            await asyncio.sleep(_POLL_SECONDS)
+
+
+def _next_page(feed: Feed) -> str:
+    return "".join(_message(item.place, item.kind, item.data.model_dump()) for item in feed.read())
+
+
+def _message(place: Place, kind: str, data: object) -> str:
+    # ASCII JSON has no line break of any kind, so users' text cannot start a message of its own.
+    return f"id: {place}\nevent: {kind}\ndata: {json.dumps(data)}\n\n"
