@@ -1,0 +1,122 @@
+"""Reports, which are sentences or short articles, and the events that are proposed from them."""
+
+import re
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from ripplewire_producers.errors import InvalidInput
+from ripplewire_producers.replies import Fact, Reply
+from ripplewire_producers.submissions import new_id
+from ripplewire_producers.text import check_storable
+
+if TYPE_CHECKING:
+    from ripplewire_producers.client import Client
+
+REPORT_CHARACTERS = 20_000
+
+ReportStatus = Literal["queued", "running", "done", "failed"]
+ProposalStatus = Literal["pending", "approved", "rejected", "withdrawn"]
+ProposedOp = Literal["set", "add", "end"]
+
+
+class ReportRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    text: str
+    namespace: str = "default"
+    source: str = "default"
+    id: str | None = Field(None, description="Its id at the source. Other text under the same id is a new version.")
+    time: str | None = Field(None, description="When it was reported. Dates in the text are resolved against it.")
+    url: str | None = None
+
+    @field_validator("text", "namespace", "source", "id", "url")
+    @classmethod
+    def _is_storable_text(cls, text: str | None, info: Any) -> str | None:
+        if text is None:
+            return None
+        if not text.strip():
+            raise InvalidInput(info.field_name, "is empty")
+        if info.field_name == "url" and not is_web_link(text):
+            raise InvalidInput("url", "must start with http:// or https://")
+        if info.field_name != "text":
+            return check_storable(info.field_name, text)
+        if len(text) > REPORT_CHARACTERS:
+            raise InvalidInput("text", f"is {len(text):,} characters long; the limit is {REPORT_CHARACTERS:,}")
+        return check_storable("text", text, REPORT_CHARACTERS * 4)
+
+
+class Correction(BaseModel):
+    """Fields that are left out stay as proposed. A null `valid_from` means the time of the report."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True, coerce_numbers_to_str=True)
+
+    op: ProposedOp | None = None
+    subject: str | None = None
+    relation: str | None = None
+    object: str | None = None
+    valid_from: str | None = None
+
+
+class Proposal(Reply):
+    id: str
+    namespace: str
+    report_id: str
+    status: ProposalStatus
+    op: ProposedOp
+    subject: str
+    relation: str
+    object: str
+    valid_from: str | None = Field(None, description="Null means the time of the report.")
+    time: str
+    source: str
+    text: str = Field(description="The sentence that it came from.")
+    url: str | None = None
+    supersedes: list[Fact] = Field([], description="While pending: what approving it would replace or end.")
+    superseded_by: Fact | None = Field(None, description="While pending: a later fact that would outrank it.")
+    already_holds: bool = False
+    caution: str | None = None
+    corrected: bool = False
+    reviewed_by: str | None = None
+    event_id: str | None = Field(None, description="Once approved: the id of its event, under `source`.")
+
+
+class Proposals(Reply):
+    proposals: list[Proposal]
+    pending: int = Field(description="How many wait in the namespace.")
+    next: str | None = Field(None, description="Pass as `cursor` for the following page.")
+
+
+class Skipped(Reply):
+    """A sentence that gave no proposal."""
+
+    text: str
+    reason: str
+
+
+class Report(Reply):
+    id: str
+    namespace: str
+    source: str
+    time: str
+    url: str | None = None
+    text: str
+    status: ReportStatus
+    reason: str | None = Field(None, description="Why it failed, or what it is waiting for.")
+    proposals: list[Proposal] = []
+    skipped: list[Skipped] = []
+
+    @property
+    def finished(self) -> bool:
+        return self.status in ("done", "failed")
+
+
+def is_web_link(text: str) -> bool:
+    return bool(re.fullmatch(r"https?://[^\x00-\x1f]+", text, re.I))
+
+
+def send_report(client: "Client", **fields: str | None) -> Report:
+    """Queue a report for extraction. Takes the fields of `ReportRequest`."""
+    # An id chosen here makes a resent request a duplicate.
+    body = {"id": new_id()} | {name: value for name, value in fields.items() if value is not None}
+    return Report.model_validate(client.request("POST", "/v1/reports", json=body, resend=True))
