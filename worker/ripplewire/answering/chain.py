@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from ripplewire.answering import linking, prompts
 from ripplewire.answering.dialogue import sampled
+from ripplewire.answering.figures import is_figure
 from ripplewire.answering.graph import MOST_VALUES, Graph, KeyRead, Step, Walk
 from ripplewire.answering.inquiry import Inquiry, Outcome
 from ripplewire.answering.memo import digest
@@ -15,7 +16,6 @@ from ripplewire.answering.planner import Candidate, Plan, Planner
 from ripplewire.answering.spelling import Likeness, likeness
 from ripplewire.answering.support import SUPPORT, Support
 from ripplewire.answering.thought import narrate
-from ripplewire.answering.wording import is_figure
 from ripplewire.ledger.identity import Entity
 from ripplewire_producers.errors import AmbiguousName
 from ripplewire_producers.replies import Answer, MissingHop
@@ -50,7 +50,7 @@ def _plan(inquiry: Inquiry, graph: Graph) -> Plan:
 
 
 class _Follower:
-    """Follows the best chain, fills its first gap, and chooses again, since each gap filled shows more of the ledger."""
+    """Follows the best chain, fills its first gap, and chooses again: each gap filled shows more of the ledger."""
 
     def __init__(self, inquiry: Inquiry, graph: Graph, candidates: Sequence[Candidate]) -> None:
         self._inquiry = inquiry

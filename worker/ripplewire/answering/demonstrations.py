@@ -1,5 +1,6 @@
 """Worked examples in RippleCOT's four parts, and the files that hold them."""
 
+import json
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
@@ -96,6 +97,8 @@ def parse_demonstration(record: object, place: str) -> Demonstration:
     try:
         if isinstance(record, Mapping) and "requested_rewrite" in record:
             return from_mquake(record)
+        if isinstance(record, Mapping):
+            record = {field: value for field, value in record.items() if field != "origin"}  # as listed
         return Demonstration.model_validate(record)
     except ValidationError as error:
         first = error.errors()[0]
@@ -112,15 +115,18 @@ def read_records(document: bytes) -> list[tuple[str, Any]]:
     try:
         whole = load_json(document)
     except InvalidInput:
-        lines = document.removeprefix(b"\xef\xbb\xbf").splitlines()
-        if next((line.strip() for line in lines if line.strip()), b"{}")[-1:] != b"}" or document.lstrip()[:1] == b"[":
+        lines = document.decode(json.detect_encoding(document), errors="replace").split("\n")
+        opening = next((line.strip() for line in lines if line.strip()), "{}")
+        if opening[0] + opening[-1] != "{}":
             raise
         return [_read_line(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+    if isinstance(whole, dict) and isinstance(whole.get("demos"), list):
+        whole = whole["demos"]  # what `ripplewire demos list --json` prints
     records = whole if isinstance(whole, list) else [whole]
     return [(f"record {number}", record) for number, record in enumerate(records, 1)]
 
 
-def _read_line(number: int, line: bytes) -> tuple[str, Any]:
+def _read_line(number: int, line: str) -> tuple[str, Any]:
     try:
         return f"line {number}", load_json(line)
     except InvalidInput as error:

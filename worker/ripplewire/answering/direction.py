@@ -1,9 +1,9 @@
 """Which way a relation points, in its name and in a question.
-# ruff: noqa: SIM905  (word lists read best as text)
 
 "Acme owns Beta" and "the owner of Beta is Acme" say the same with subject and object swapped. In both, Acme acts and
 Beta is acted on, so comparing roles tells a forward hop from an inverse one.
 """
+# ruff: noqa: SIM905  (word lists read best as text)
 
 from collections.abc import Sequence
 from enum import Enum

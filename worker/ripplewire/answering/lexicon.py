@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ripplewire.answering.demonstrations import DemoHop, Demonstration, builtin
+from ripplewire.answering.figures import is_figure
 from ripplewire.answering.wording import (
     QUESTION_WORDS,
     TELLING_QUESTION_WORDS,
     Token,
-    is_figure,
     label_words,
     stem,
     tokenize,

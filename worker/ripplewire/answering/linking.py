@@ -4,6 +4,7 @@ from ripplewire.answering import prompts
 from ripplewire.answering.graph import Graph, Step
 from ripplewire.answering.inquiry import Inquiry
 from ripplewire.answering.spelling import Likeness, likeness
+from ripplewire.answering.wording import spoken
 from ripplewire.ledger.identity import Entity
 from ripplewire_producers.errors import AmbiguousName
 from ripplewire_producers.text import match_key
@@ -13,7 +14,7 @@ _NAMES_CHECKED = 3
 _CLOSE_IN_MEANING = 0.62
 _CLOSE_FOR_NEAR_SPELLINGS = 0.8
 _RELATIONS_CHECKED = 2
-_CLOSE_RELATION = 0.5
+_CLOSE_RELATION = 0.4
 
 
 def other_names(inquiry: Inquiry, graph: Graph, entity: Entity, step: Step) -> list[str]:
@@ -69,16 +70,15 @@ def other_relation(inquiry: Inquiry, graph: Graph, entity: Entity, step: Step) -
     """The entity's stored relation that means the one wanted, as "married to" means "spouse"."""
     if step.inverse or not graph.relation_keys(entity):
         return None
-    own = inquiry.snapshot.relations_of(entity)
-    lexicon = inquiry.lexicon()
-    wanted = match_key(step.relation)
-    in_use = wanted in map(match_key, inquiry.relations)
-    # Relations that the demonstrations use side by side are different ones.
-    own = [name for name in own if not (in_use and wanted in lexicon.column and match_key(name) in lexicon.column)]
-    closeness = inquiry.vocabulary().likeness(step.relation, own)
+    vocabulary = inquiry.vocabulary()
+    own = [name for name in inquiry.snapshot.relations_of(entity) if not vocabulary.are_apart(step.relation, name)]
+    closeness = inquiry.studies.embeddings.cosines([spoken(step.relation)], [spoken(name) for name in own])[0]
+    # Two names that are both in use are likelier to be two relations.
+    needed = _CLOSE_RELATION + 0.2 * (match_key(step.relation) in map(match_key, inquiry.relations))
     for cosine, name in sorted(zip(closeness, own, strict=True), reverse=True)[:_RELATIONS_CHECKED]:
-        if cosine >= _CLOSE_RELATION + 0.15 * in_use:
-            prompt = prompts.same_relation(step.relation, name)
-            if inquiry.dialogue.ask(prompt, prompts.parse_verdict, "compare two relations", remember=True):
-                return name
+        prompt = prompts.same_relation(step.relation, name)
+        if cosine >= needed and inquiry.dialogue.ask(
+            prompt, prompts.parse_verdict, "compare two relations", remember=True
+        ):
+            return name
     return None

@@ -1,11 +1,14 @@
 """Questions that are no single chain, such as comparisons: RippleCOT's prompt over the facts around what they name."""
 
+import re
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
 from ripplewire.answering import paper_prompts
 from ripplewire.answering.demonstrations import Demonstration
+from ripplewire.answering.figures import is_figure, order_of
 from ripplewire.answering.graph import Graph, KeyRead, Step, Walk, cite
 from ripplewire.answering.grounding import ground, guessed, holds_name, reads_near
 from ripplewire.answering.inquiry import Inquiry, Outcome
@@ -19,17 +22,24 @@ from ripplewire_producers.errors import AmbiguousName
 from ripplewire_producers.replies import Answer, Hop, MissingHop
 
 _MOST_FACTS = 10
-_FACTS_EACH = 2
+_FACTS_EACH = 3
 _MOST_NAMES = 4
 _RELEVANT = 0.45
+_DEGREE = re.compile(
+    r"more|most|less|least|than|first|(?:few|old|young|larg|bigg|small|tall|long|short|high|low|cheap|rich|new|earli|lat|fast)(?:er|est)"
+)
 
 _DEMONSTRATIONS = [
     Demonstration(new_facts=facts, question=question, thought=thought, answer=answer)
     for facts, question, thought, answer in (
         (
-            ("The year built of Elm Bridge is 1931.", "The year built of Oak Bridge is 1887."),
+            (
+                "The year built of Elm Bridge is 1931.",
+                "The year built of Oak Bridge is 1887.",
+                "1887 is earlier than 1931.",
+            ),
             "Which is older, Elm Bridge or Oak Bridge?",
-            "Elm Bridge: 1931. Oak Bridge: 1887. 1887 is earlier than 1931.",
+            "Elm Bridge: 1931. Oak Bridge: 1887. 1887 is earlier, so Oak Bridge is older.",
             "Oak Bridge",
         ),
         (
@@ -45,13 +55,13 @@ _DEMONSTRATIONS = [
             "yes",
         ),
         (
-            ("The height of Mount Arn is 900 m.", "The height of Mount Bel is 2,400 m."),
+            ("The height of Mount Arn is 900 m.", "The height of Mount Bel is 2,400 m.", "900 m is less than 2,400 m."),
             "Is Mount Arn higher than Mount Bel?",
             "Mount Arn: 900. Mount Bel: 2,400. 900 is less than 2,400.",
             "no",
         ),
         (
-            ("The seats of Rex Cinema is 640.", "The seats of Lux Cinema is 210."),
+            ("The seats of Rex Cinema is 640.", "The seats of Lux Cinema is 210.", "210 is less than 640."),
             "Which has more seats, Rex Cinema or Lux Cinema?",
             "Rex Cinema: 640. Lux Cinema: 210. 640 is more than 210.",
             "Rex Cinema",
@@ -73,7 +83,7 @@ def answer_openly(inquiry: Inquiry, graph: Graph, walked: Walk | None = None) ->
         reason = f"the ledger has nothing to the point on {missing.subject}, and strict forbids the model's memory"
         return Outcome(Answer(status="unknown", hops=hops, missing=missing, reason=reason), reads)
     facts = [state(hop.model_copy(update={"origin": "ledger", "disputed_by": []})) for hop in hops]
-    prompt = paper_prompts.ripplecot(_DEMONSTRATIONS, facts, inquiry.asked)
+    prompt = paper_prompts.ripplecot(_DEMONSTRATIONS, [*facts, *_arithmetic(hops)], inquiry.asked)
     thought, value = inquiry.dialogue.ask(prompt, paper_prompts.parse_reasoned, "reason", remember=True)
     verdict = plain(value).partition(" ")[0]
     if verdict in ("yes", "no") or any(holds_name(value, name.text) for name in names):
@@ -97,34 +107,51 @@ def _facts_beyond(graph: Graph, walked: Walk) -> tuple[list[Hop], list[KeyRead]]
 
 def _facts_around(inquiry: Inquiry, graph: Graph, names: Sequence[Mention]) -> tuple[list[Hop], list[KeyRead]]:
     """For each name, the chain that the question's words point to; failing that, its most relevant facts."""
-    vocabulary = inquiry.vocabulary()
-    hops: list[Hop] = []
-    reads: list[KeyRead] = []
-    for name in names:
-        entity = graph.entity(name.text)
-        reads.append(KeyRead(entity.name, entity.id, None))
-        fit = Fit(inquiry.question.tokens, name, vocabulary, [other for other in names if other != name])
-        best = max(search(name, fit, vocabulary, graph), key=lambda found: found.score, default=None)
-        walk = graph.walk(name.text, best.steps) if best and fit.names_every_hop(best.chain) else Walk()
-        reads += [KeyRead(start.name, start.id, step.relation, step.inverse) for start, step, _ in walk.legs]
-        if walk.hops:
-            hops += walk.hops
-        elif own := [
-            hop
-            for relation in inquiry.snapshot.relations_of(entity)
-            for hop in graph.stored(entity, Step(relation)).hops
-        ]:
-            hops += _most_relevant(inquiry, own, 2 * _FACTS_EACH)
-        else:
-            reads.append(KeyRead(entity.name, entity.id, None, inverse=True))
-            hops += _most_relevant(
-                inquiry, [cite(fact, True) for fact in inquiry.snapshot.facts_naming(entity, limit=20)], _FACTS_EACH
-            )
     if not names:
         found = search_facts(inquiry.snapshot, inquiry.vectors, inquiry.question.text, _MOST_FACTS)
         hops = [cite(hit.fact) for hit in found if hit.score >= _RELEVANT]
-        reads = reads_near(inquiry, hops)
+        return hops, reads_near(inquiry, hops)
+    entities = [graph.entity(name.text) for name in names]
+    reads = [KeyRead(entity.name, entity.id, None) for entity in entities]
+    walks = [_named_chain(inquiry, graph, name, names) for name in names]
+    reads += [
+        KeyRead(start.name, start.id, step.relation, step.inverse) for walk in walks for start, step, _ in walk.legs
+    ]
+    own = [
+        [hop for name in inquiry.snapshot.relations_of(one) for hop in graph.stored(one, Step(name)).hops]
+        for one in entities
+    ]
+    hops = []
+    for entity, walk, facts in zip(entities, walks, _comparable(inquiry, own), strict=True):
+        if not walk.hops and not facts:
+            reads.append(KeyRead(entity.name, entity.id, None, inverse=True))
+            facts = [cite(fact, inverse=True) for fact in inquiry.snapshot.facts_naming(entity, limit=20)]
+        hops += walk.hops or _most_relevant(inquiry, facts, _FACTS_EACH)
     return list({(hop.source, hop.event_id): hop for hop in hops}.values())[:_MOST_FACTS], reads
+
+
+def _named_chain(inquiry: Inquiry, graph: Graph, name: Mention, names: Sequence[Mention]) -> Walk:
+    vocabulary = inquiry.vocabulary()
+    fit = Fit(inquiry.question.tokens, name, vocabulary, [other for other in names if other != name])
+    best = max(search(name, fit, vocabulary, graph), key=lambda found: found.score, default=None)
+    return graph.walk(name.text, best.steps) if best and fit.names_every_hop(best.chain) else Walk()
+
+
+def _comparable(inquiry: Inquiry, own: Sequence[list[Hop]]) -> Sequence[list[Hop]]:
+    """Things are compared by the relations that they share, and "more" or "older" by those that hold figures."""
+    by_degree = any(_DEGREE.fullmatch(token.word) for token in inquiry.question.tokens)
+    relations = [{plain(hop.relation) for hop in hops if not by_degree or is_figure(hop.object or "")} for hops in own]
+    shared = set.intersection(*relations)
+    return [[hop for hop in hops if plain(hop.relation) in shared] for hops in own] if shared and len(own) > 1 else own
+
+
+def _arithmetic(hops: Sequence[Hop]) -> list[str]:
+    """Small models misread which of two figures is the greater, so code says it."""
+    remarks = []
+    for left, right in combinations(hops, 2):
+        if left.subject != right.subject and plain(left.relation) == plain(right.relation):
+            remarks += filter(None, [order_of(left.object or "", right.object or "")])
+    return remarks[:3]
 
 
 def _most_relevant(inquiry: Inquiry, hops: Sequence[Hop], limit: int) -> list[Hop]:

@@ -118,7 +118,7 @@ def _mello(inquiry: Inquiry, demonstrations: Sequence[Demonstration], with_thoug
 
 
 def _as_mello(demonstration: Demonstration, with_thought: bool) -> list[tuple[str, str]]:
-    """A demonstration as MeLLo's turns. It does not hold the values from before its edits, so those guesses are blank."""
+    """A demonstration as MeLLo's turns. It lacks the values from before its edits, so those guesses are blank."""
     turns, request, lead = [], f"Question: {one_line(demonstration.question, 2000)}", ""
     for hop in demonstration.hops:
         asked = one_line(hop.question or question_for(hop.subject, hop.relation, False))

@@ -8,17 +8,25 @@ from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+_MONTH_NAMES = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+_MONTHS = [name[:3] for name in _MONTH_NAMES]
 _DATED = re.compile(
-    rf"""\b(?:back\ )?(?P<lead>in|on|during|as\ of|as\ at|before|at\ the\ (?:start|beginning|end)\ of)\ (?:the\ year\ |the\ )?
-    (?P<part>early\ |mid[- ]|late\ )?
-    (?:(?:(?P<day>\d\d?)(?:st|nd|rd|th)?\ (?:of\ )?)?(?P<month>{_MONTH})\.?(?:\ (?P<day_after>\d\d?)(?:st|nd|rd|th)?)?,?\ )?
+    rf"""\b(?:back\ )?(?P<lead>in|on|during|as\ of|as\ at|before|at\ the\ (?:start|beginning|end)\ of)
+    \ (?:the\ year\ |the\ )?(?P<part>early\ |mid[- ]|late\ )?
+    (?:
+        (?:(?P<day>\d\d?)(?:st|nd|rd|th)?\ (?:of\ )?)?
+        (?P<month>{"|".join((*_MONTH_NAMES, *_MONTHS, "sept"))})\.?
+        (?:\ (?P<day_after>\d\d?)(?:st|nd|rd|th)?)?,?[ ]
+    )?
     (?P<year>[12]\d\d\d)(?:-(?P<iso_month>\d\d)(?:-(?P<iso_day>\d\d))?)?(?![\w-])""",
     re.IGNORECASE | re.VERBOSE,
 )
 _RELATIVE = re.compile(
-    r"\b(?:yesterday|last (?P<last>week|month|year)|(?P<count>\d{1,3}|an?|one|two|three|four|five|ten) (?P<unit>day|week|month|year)s? ago)\b",
+    r"\b(?:yesterday|last (?P<last>week|month|year)"
+    r"|(?P<count>\d{1,3}|an?|one|two|three|four|five|ten) (?P<unit>day|week|month|year)s? ago)\b",
     re.IGNORECASE,
 )
 _COUNTS = {"a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "ten": 10}

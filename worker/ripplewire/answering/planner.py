@@ -12,13 +12,12 @@ from ripplewire.answering.inquiry import Inquiry
 from ripplewire.answering.mentions import Mention
 from ripplewire.answering.prompts import Proposal
 from ripplewire.answering.ranking import Fit
-from ripplewire.answering.search import Found, find_again, likely_starts, search, separate_names
+from ripplewire.answering.search import Found, find_again, likely_starts, new_relations, search, separate_names
 from ripplewire.answering.vocabulary import Vocabulary
-from ripplewire.answering.wording import label_words, spoken
-from ripplewire_producers.text import match_key
+from ripplewire.answering.wording import label_words
 
 _CANDIDATES_KEPT = 40
-_RELATIONS_SHOWN = 8
+_ALREADY_KNOWN = 0.85
 _SURE = 0.45
 _SHIFTS = {"previous": "previous", "preceding": "previous", "prior": "previous", "former": "former", "ex": "former"}
 
@@ -44,14 +43,14 @@ class Planner:
         self._graph = graph
 
     def plan(self, earlier: Sequence[Proposal] = ()) -> Plan:
-        """Ranks by words first, and asks the model only if that leaves doubt and its `earlier` proposals do too."""
+        """Ranks by words first, and asks the model only if that leaves doubt and it has made no `earlier` proposals."""
         proposals = list(earlier)
         found = self.rank(proposals)
         if self._question.shape == "verify":
             found = found if found and not found[0].fit.unexplained(found[0].chain) else []
-        elif self._needs_model(found, bool(earlier)):
+        elif not earlier and self._needs_model(found):
             try:
-                proposals = self._propose(found)
+                proposals = self._propose()
             except BadReply:
                 if not found or found[0].fit.unexplained(found[0].chain):
                     raise
@@ -66,21 +65,17 @@ class Planner:
 
     def rank(self, proposals: Sequence[Proposal] = ()) -> list[Found]:
         vocabulary = self._inquiry.vocabulary()
-        if unlisted := sorted({name for p in proposals for name in p.relations if _index_of(name, vocabulary) is None}):
-            vocabulary = vocabulary.with_relations(unlisted)
-        chains = [[_index_of(name, vocabulary) or 0 for name in proposal.relations] for proposal in proposals]
+        chains = [proposal.relations for proposal in proposals]
+        # A relation that is neither stored nor demonstrated can come only from the question or from the model.
+        named = {*new_relations(self._question, vocabulary), *(name for chain in chains for name in chain)}
+        if new := sorted(name for name in named if vocabulary.meaning_of(name).max(initial=0) < _ALREADY_KNOWN):
+            vocabulary = vocabulary.with_relations(new)
         copied = [mention for proposal in proposals if (mention := find_again(self._question, proposal.start))]
-        found = [
-            one._replace(other=other)
-            for start, other in self._starts(vocabulary, copied)
-            for one in search(
-                start,
-                Fit(self._question.tokens, start, vocabulary, [other] if other else [], chains),
-                vocabulary,
-                self._graph,
-            )
-        ]
-        return sorted(found, key=lambda one: -one.score)
+        found: list[Found] = []
+        for start, other in self._starts(vocabulary, copied):
+            fit = Fit(self._question.tokens, start, vocabulary, [other] if other else [], chains)
+            found += (one._replace(other=other) for one in search(start, fit, vocabulary, self._graph))
+        return sorted((one for one in found if one.fit.has_a_reason(one.chain)), key=lambda one: -one.score)
 
     def _starts(self, vocabulary: Vocabulary, copied: Sequence[Mention]) -> list[tuple[Mention, Mention | None]]:
         """Each mention that the chain may start from, with the value that the question compares its end to."""
@@ -93,26 +88,21 @@ class Planner:
         others = [start for start in starts if pivots and not start.overlaps(pivots[0])]
         return [(start, pivots[0]) for start in others] or [(start, None) for start in starts]
 
-    def _needs_model(self, found: Sequence[Found], asked_before: bool) -> bool:
+    def _needs_model(self, found: Sequence[Found]) -> bool:
         options = self._inquiry.options
         if options.planner == "words":
             return False
         if not found:
             return True
         best = found[0]
-        if asked_before:
-            return bool(self._graph.walk(best.start.text, best.steps).gaps)
         if options.planner == "model" or options.samples > 1:
             return True
         sureness = 1 / sum(math.exp(one.score - best.score) for one in found)
         return sureness < _SURE or bool(best.fit.unexplained(best.chain))
 
-    def _propose(self, found: Sequence[Found]) -> list[Proposal]:
+    def _propose(self) -> list[Proposal]:
         inquiry = self._inquiry
-        stored = set(inquiry.relations)
-        likely = dict.fromkeys(step.relation for one in found[:12] for step in one.steps if step.relation in stored)
-        shown = list(likely)[:_RELATIONS_SHOWN] if len(stored) > _RELATIONS_SHOWN else inquiry.relations
-        prompt = prompts.plan(self._question.text, sorted(shown))
+        prompt = prompts.plan(self._question.text)
         return [
             inquiry.dialogue.ask(
                 sampled(prompt, sample, inquiry.options.seed), prompts.parse_plan, "plan the chain", remember=True
@@ -142,9 +132,3 @@ def _shifted(steps: tuple[Step, ...], hop: int, shift: str, pivot: str | None = 
         Step(step.relation, False, shift, pivot) if number == hop and not step.inverse else step
         for number, step in enumerate(steps)
     )
-
-
-def _index_of(name: str, vocabulary: Vocabulary) -> int | None:
-    key = match_key(name)
-    spoken_alike = (index for index, relation in enumerate(vocabulary.relations) if match_key(spoken(relation)) == key)
-    return vocabulary.index.get(key, next(spoken_alike, None))

@@ -54,6 +54,10 @@ class Pool:
         if origin in ("all", "builtin"):
             yield from (Listed("builtin", demonstration) for demonstration in builtin())
 
+    def count(self, origin: str = "all") -> int:
+        own = self._database.value(select(func.count()).select_from(demonstrations).where(self._having(origin)))
+        return int(own) + len(builtin()) * (origin in ("all", "builtin"))
+
     def version(self, origin: str = "all") -> str:
         """Changes whenever the listing does. Equal for all namespaces that have only the built-in ones."""
         query = select(func.count(), func.max(demonstrations.c.added_at)).where(self._having(origin))

@@ -34,39 +34,26 @@ class Proposal(NamedTuple):
 
 
 _PLANS = (
-    ("supplier, city, owner", "Where is the firm that supplies Oakmill located?", "Oakmill > supplier > city"),
-    ("captain, stadium", "who skippers fc tromsdal", "fc tromsdal > captain"),
-    ("editor, publisher, age", "How tall is the Daily Echo's editor?", "Daily Echo > editor > height"),
+    ("Where is the firm that supplies Oakmill located?", "Oakmill > supplier > location"),
+    ("who referees the harbour cup", "harbour cup > referee"),
+    ("How tall is the Daily Echo's editor?", "Daily Echo > editor > height"),
     (
-        "capital, nationality, painter, museum",
         "What is the capital of the home country of the artist who painted The Scream?",
         "The Scream > painter > nationality > capital",
     ),
-    ("landlord, rent, floor", "Which shops does Ada Lim let?", "Ada Lim > landlord"),
-    ("director, budget", "Who composed the music of Jaws?", "Jaws > composer"),
-    (
-        "married to, principal, town, lives in",
-        "In which town does the wife of the head of Elm School reside?",
-        "Elm School > principal > married to > lives in",
-    ),
+    ("Who translated the novel Kim?", "Kim > translator"),
+    ("In which town does the wife of the head of Elm School reside?", "Elm School > principal > spouse > residence"),
 )
 
 
-def plan(question: str, relations: Sequence[str]) -> Prompt:
-    def request(known: str, asked: str) -> str:
-        return f"Relations: {known}\n{asked}"
-
-    known = ", ".join(one_line(spoken(relation), 120) for relation in relations) or "none"
+def plan(question: str) -> Prompt:
+    """It lists none of the ledger's relations: a small model copies such a list instead of reading the question."""
+    instruction = "Write the thing that the question starts from, then each relation to follow from it. Do not answer."
     return Prompt(
-        conversation(
-            "Write the thing that the question starts from, then each relation to follow from it, in order. "
-            "Use the listed relations where they fit. Do not answer the question.",
-            [(request(listed, asked), chain) for listed, asked, chain in _PLANS],
-            request(known, one_line(question, 2000)),
-        ),
-        max_tokens=96,
+        conversation(instruction, _PLANS, one_line(question, 2000)),
+        max_tokens=64,
         stop=("\n",),
-        regex=rf"[^>\n]{{1,120}}( > [^>\n]{{1,120}}){{1,{MOST_HOPS}}}",
+        regex=rf"[^>\n]{{1,120}}( > [^>\n]{{1,60}}){{1,{MOST_HOPS}}}",
     )
 
 
@@ -100,7 +87,7 @@ def recall(entity: str, step: Step, when: str | None, examples: Sequence[DemoHop
 
 _NO_IDEA = re.compile(
     r"(?i)^(unknown|none|n/?a|not (known|available|applicable|specified|given|stated)|no (one|information|answer)"
-    r"|i (do not|don't|cannot|can't|am|have)|i'm|sorry|there (is|are) no)\b"
+    r"|i (do not|don't|cannot|can't|am|have)|i'm|sorry|as an ai|there (is|are) no)\b"
 )
 
 
@@ -148,23 +135,20 @@ _RELATION_PAIRS = (
     ("aunt", "uncle", False),
     ("home town", "comes from", True),
     ("start date", "end date", False),
-    ("price", "cost", True),
+    ("cost", "charge", True),
     ("editor", "owner", False),
     ("boss", "reports to", True),
     ("height", "weight", False),
+    ("fax", "address", False),
 )
 
 
 def same_relation(relation: str, other: str) -> Prompt:
-    def request(left: str, right: str) -> str:
-        return f'"{left}" and "{right}"'
-
-    examples = [(request(left, right), "Yes" if same else "No") for left, right, same in _RELATION_PAIRS]
-    asked = request(one_line(spoken(relation)), one_line(spoken(other)))
-    messages = conversation(
-        "Would these two fields of a database hold the same fact? Reply Yes or No.", examples, asked
-    )
-    return verdict(messages)
+    verdicts = ("different", "same")
+    examples = [(f"{left} / {right}", verdicts[same]) for left, right, same in _RELATION_PAIRS]
+    asked = f"{one_line(spoken(relation))} / {one_line(spoken(other))}"
+    instruction = "Say whether the two terms mean the same. Reply same or different."
+    return verdict(conversation(instruction, examples, asked), verdicts)
 
 
 def verdict(messages: Sequence[Message], choices: Sequence[str] = ("No", "Yes")) -> Prompt:

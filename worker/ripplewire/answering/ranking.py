@@ -15,42 +15,37 @@ Chains = NDArray[np.intp]  # one chain a row; a step is twice its relation's ind
 
 # Log odds, fitted on development questions. docs/answering.md says what each stands for.
 WEIGHTS: Mapping[str, float] = {
-    "explained": 1.38,
-    "explained_in_order": 3.50,
-    "explained_loudly": 0.11,
-    "needed": 0.33,
-    "left_out": -0.36,
-    "wrong_kind": -6.00,
-    "sense": 0.16,
-    "faintly_anchored": 0.65,
-    "repeats_said": 4.15,
-    "answer_kind": 1.24,
-    "name_cut": -2.80,
-    "name_lower": -1.79,
-    "learnt": 1.58,
-    "lift": 0.00,
-    "spelt": 0.09,
-    "anchored": 0.00,
-    "unanchored": -1.28,
-    "name_covered": 1.71,
-    "hops": -7.41,
-    "repeats": -2.97,
+    "explained": 0.8,
+    "explained_in_order": 3.02,
+    "needed": 0.51,
+    "wrong_kind": -6.32,
+    "asked_whole": 8.53,
+    "sense": 0.54,
+    "anchored": 0.92,
+    "repeats_said": 4.42,
+    "answer_kind": 0.99,
+    "name_cut": -2.91,
+    "name_lower": -1.57,
+    "learnt": 1.96,
+    "unanchored": -1.25,
+    "name_covered": 1.76,
+    "hops": -6.9,
+    "repeats": -3.18,
     "unstored": -1.50,
-    "follows": 1.24,
-    "opens": 0.64,
-    "closes": 0.00,
-    "ending": 0.31,
-    "head_explained": 0.17,
-    "demonstrated": 0.86,
-    "inverse": -1.87,
+    "follows": 1.22,
+    "opens": 0.67,
+    "ending": 0.37,
+    "head_explained": 0.44,
+    "demonstrated": 0.84,
+    "inverse": -1.52,
     "against_wording": -6.00,
     "proposed": 2.00,
     "proposed_hops": 1.00,
-    "name_capitals": 3.12,
-    "name_strange": 3.08,
-    "name_length": 0.33,
-    "name_stored": 2.41,
-    "name_quoted": 2.19,
+    "name_capitals": 3.22,
+    "name_strange": 3.09,
+    "name_length": 0.43,
+    "name_stored": 2.43,
+    "name_quoted": 2.25,
     "name_common": -2.00,
 }
 _WEIGHTS = np.array(list(WEIGHTS.values()), np.float32)
@@ -95,10 +90,11 @@ class Fit:
         start: Mention,
         vocabulary: Vocabulary,
         others: Sequence[Mention] = (),
-        proposals: Sequence[Sequence[int]] = (),
+        proposals: Sequence[Sequence[str]] = (),
     ) -> None:
         self._vocabulary = vocabulary
-        self._proposals = [tuple(chain) for chain in proposals]
+        self._meanings = [np.array([vocabulary.meaning_of(name) for name in chain]) for chain in proposals]
+        self._proposals = [tuple(meanings.argmax(axis=1).tolist()) for meanings in self._meanings]
         self._name = name_features(start, tokens, vocabulary)
         masked = {index for mention in (start, *others) for index in range(mention.first, mention.last)}
         places = [index for index, token in enumerate(tokens) if is_telling(token) and index not in masked]
@@ -114,10 +110,17 @@ class Fit:
         before = sum(index < start.first for index in places)
         self._left, self._right = self._gain[:before][::-1], self._gain[before:]
         head = head_words([token for index, token in enumerate(tokens) if index not in masked])
+        self._kind_words = head
         self._ending = vocabulary.endings([word for word in head if word not in TELLING_QUESTION_WORDS])
         self._kind = vocabulary.endings([word for word in head if word in TELLING_QUESTION_WORDS])
         self._head = self._gain[[self.words.index(word) for word in head]].max(axis=0, initial=0)
         self._wrong_kind = _wrong_kinds(tokens, vocabulary)
+        rest = [
+            "it" if index == start.first else token.word
+            for index, token in enumerate(tokens)
+            if index == start.first or index not in masked
+        ]
+        self._whole = vocabulary.asked_whole(" ".join(rest) + "?")
         self._votes = vocabulary.demonstrated_chains(self.words)
         self._inverse_cost, self._against = self._directions(tokens, places, start)
         stems = [stem(word) for word in self.words]
@@ -129,6 +132,7 @@ class Fit:
         promise = (
             self._gain.max(axis=0, initial=0) + 0.3 * self._covered + 0.5 * self._evidence.lift.max(axis=0, initial=0)
         )
+        promise += self._whole
         promise[: self._vocabulary.stored] += 0.15
         named = {index for chain in (*self._votes, *self._proposals) for index in chain}
         return sorted(named.union(np.argsort(-promise, kind="stable")[:_RELATIONS_TRIED].tolist()))
@@ -142,20 +146,29 @@ class Fit:
 
     def unexplained(self, chain: Sequence[int]) -> list[str]:
         """The words that matter and that no hop of the chain accounts for."""
+        if len(chain) == 1 and self._whole[chain[0] // 2] > 0.5:
+            return []
         lexicon = self._vocabulary.lexicon
+        # In "which line does X operate", no relation is called "line": it is what kind of subject is wanted.
+        excused = _NO_RELATION.union(self._kind_words if chain[-1] % 2 else ())
         explained = self._gain[:, [step // 2 for step in chain]].max(axis=1, initial=0)
         hinted = self._evidence.lift[:, [step // 2 for step in chain]].max(axis=1, initial=0)
         return [
             word
             for word, gain, lift, best in zip(self.words, explained, hinted, self._gain.max(axis=1), strict=True)
-            if gain < 0.25
-            and lift < 0.15
-            and word not in _NO_RELATION
-            and (best > 0.7 or stem(word) not in lexicon.row)
+            if gain < 0.25 and lift < 0.15 and word not in excused and (best > 0.7 or stem(word) not in lexicon.row)
         ]
 
     def names_every_hop(self, chain: Sequence[int]) -> bool:
         return bool((self._gain[:, [step // 2 for step in chain]].max(axis=0, initial=0) > 0.4).all())
+
+    def has_a_reason(self, chain: Sequence[int]) -> bool:
+        """Whether any word of the question, or the model, points to any of the hops."""
+        relations = np.array([chain]) // 2
+        return (
+            max(self._gain[:, relations].max(initial=0), self._whole[relations].max(), self._agreement(relations)[1][0])
+            > 0.15
+        )
 
     def hop_named_by(self, row: int, chain: Sequence[int]) -> int:
         """Which hop of the chain a word speaks of most."""
@@ -174,26 +187,22 @@ class Fit:
         ordered = np.sort(relations, axis=1)
         loudest = self._gain.max(axis=0, initial=0)
 
+        proposed, proposed_hops = self._agreement(relations)
+
         def best_for_each_word(table: Matrix) -> Matrix:
             return np.asarray(table[:, relations].max(axis=2).sum(axis=0), np.float32)
 
         columns = {
             "explained": best_for_each_word(self._gain),
             "explained_in_order": _in_order(self._left, relations) + _in_order(self._right, relations),
-            "explained_loudly": best_for_each_word(self._gain * self._gain.max(axis=1, keepdims=True, initial=0) ** 2),
             "needed": ramp(_alone_explained(self._gain, relations), 0.2, 0.7).sum(axis=1),
-            "left_out": ramp(
-                self._gain.max(axis=1, keepdims=True) - self._gain[:, relations].max(axis=2), 0.4, 0.8
-            ).sum(axis=0),
             "wrong_kind": self._wrong_kind[relations[:, -1]] * forward[:, -1],
+            "asked_whole": self._whole[relations[:, 0]] * (hops == 1) * forward[:, 0],
             "sense": best_for_each_word(self._evidence.sense),
-            "faintly_anchored": _anchors(ramp(self._left, 0.1, 0.5), ramp(self._right, 0.1, 0.5), relations),
+            "anchored": _anchors(ramp(self._left, 0.1, 0.5), ramp(self._right, 0.1, 0.5), relations),
             "repeats_said": ((relations[:, 1:] == relations[:, :-1]) & self._said_twice[relations[:, 1:]]).any(axis=1),
             "answer_kind": self._kind[relations[:, -1]] * forward[:, -1],
             "learnt": best_for_each_word(self._evidence.learnt),
-            "lift": best_for_each_word(self._evidence.lift),
-            "spelt": best_for_each_word(self._evidence.spelt),
-            "anchored": _anchors(self._left, self._right, relations),
             "unanchored": (1 - loudest[relations] / 0.4).clip(0).sum(axis=1),
             "name_covered": self._covered[relations].sum(axis=1),
             "hops": hops,
@@ -203,14 +212,13 @@ class Fit:
                 axis=1
             ),
             "opens": transitions[-1, relations[:, 0]] * forward[:, 0],
-            "closes": transitions[relations[:, -1], -1] * forward[:, -1],
             "ending": self._ending[relations[:, -1]] * forward[:, -1],
             "head_explained": self._head[relations[:, -1]],
             "demonstrated": np.log1p([4 * self._votes.get(key, 0.0) for key in keys]),
             "inverse": self._inverse_cost[chains].sum(axis=1),
             "against_wording": self._against[chains].sum(axis=1),
-            "proposed": np.array([self._proposals.count(key) for key in keys]) / max(len(self._proposals), 1),
-            "proposed_hops": self._shared_with_proposals(relations),
+            "proposed": proposed,
+            "proposed_hops": proposed_hops,
             **self._name,
         }
         table = np.empty((count, len(WEIGHTS)), np.float32)
@@ -218,15 +226,17 @@ class Fit:
             table[:, index] = columns[name]
         return table
 
-    def _shared_with_proposals(self, relations: Chains) -> Matrix:
-        shared = np.zeros(len(relations), np.float32)
-        for chain in self._proposals:
-            for relation in set(chain):
-                shared += (relations == relation).any(axis=1) / len(self._proposals)
-        return shared
+    def _agreement(self, relations: Chains) -> tuple[Matrix, Matrix]:
+        """With the model's proposals: as whole chains, and hop by hop in any order."""
+        whole, hops = np.zeros((2, len(relations)), np.float32)
+        for meanings in self._meanings:
+            hops += meanings[:, relations].max(axis=2).sum(axis=0) / len(self._meanings)
+            if len(meanings) == relations.shape[1]:
+                whole += meanings[np.arange(len(meanings)), relations].min(axis=1) / len(self._meanings)
+        return whole, hops
 
     def _directions(self, tokens: Sequence[Token], places: Sequence[int], start: Mention) -> tuple[Matrix, Matrix]:
-        """For each step: whether it is inverse with no word to say so, and whether the wording points the other way."""
+        """For each step: how far it is inverse with no word to say so, and whether the wording points the other way."""
         names = self._vocabulary.relations
         unsaid = np.tile(np.array([0, 1], np.float32), len(names))
         against = np.zeros(2 * len(names), np.float32)
@@ -242,7 +252,7 @@ class Fit:
                 # A mere synonym may point either way: "employs" and "works for".
                 sureness = 1.0 if len(spelt) else 0.0 if inverse else 0.3
                 against[2 * relation + (not inverse)] = sureness
-                unsaid[2 * relation + 1] = 1 - inverse * max(sureness, 0.5)
+                unsaid[2 * relation + 1] = 1 - inverse * (3 if len(spelt) else 0.5)
         for relation, name in enumerate(names):
             against[2 * relation : 2 * relation + 2] += bool(
                 _QUALIFIERS.intersection(label_words(name)).difference(self.words)
@@ -251,11 +261,15 @@ class Fit:
 
 
 def _wrong_kinds(tokens: Sequence[Token], vocabulary: Vocabulary) -> Matrix:
-    """ "Who" and "where" are not answered by a number or a date, and "when" is by nothing else."""
+    """The relations whose values cannot answer the question's "who", "where" or "when"."""
     asking = next((token.word for token in tokens if token.word in QUESTION_WORDS), "")
-    if asking in ("who", "whom", "where"):
-        return (vocabulary.numeric == 1).astype(np.float32)
-    return ((vocabulary.numeric == 0) & (asking == "when")).astype(np.float32)
+    who, where = vocabulary.asked_with["who"], vocabulary.asked_with["where"]
+    wrong = {
+        "who": (vocabulary.numeric == 1) | ((where > 0.25) & (who < 0.05)),
+        "where": (vocabulary.numeric == 1) | ((who > 0.4) & (where < 0.05)),
+        "when": vocabulary.numeric == 0,
+    }
+    return np.asarray(wrong.get(asking.replace("whom", "who"), np.zeros(len(who))), np.float32)
 
 
 def _alone_explained(gain: Matrix, relations: Chains) -> Matrix:

@@ -81,9 +81,11 @@ def _shape(tokens: list[Token], stored: list[Mention]) -> Shape:
         token.word if index not in named and not (index and capital[index]) else ""
         for index, token in enumerate(tokens)
     ]
+    name_like = named.union(index for index, is_capital in enumerate(capital) if is_capital and index)
     joined = [
-        word in ("or", "and") and index - 1 in named and (index + 1 in named or index + 2 in named)
+        index - 1 in sides and not sides.isdisjoint((index + 1, index + 2))
         for index, word in enumerate(words)
+        if (sides := {"or": name_like, "and": named}.get(word))
     ]
     if any(joined) or _COMPARING.intersection(words) or any(_SUPERLATIVE.fullmatch(word) for word in words[:4]):
         return "open"

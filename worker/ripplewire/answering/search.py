@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from ripplewire.answering.ranking import Fit, name_score
 from ripplewire.answering.reading import Question
 from ripplewire.answering.support import SUPPORT, Support
 from ripplewire.answering.vocabulary import Vocabulary
+from ripplewire.answering.wording import FUNCTION_WORDS
 from ripplewire_producers.text import match_key
 
 _BEAM = 12
@@ -54,10 +56,30 @@ def separate_names(question: Question, vocabulary: Vocabulary) -> list[Mention]:
         words = [token.word for token in question.tokens[mention.first : mention.last]]
         marked = mention.quoted or not mention.text.islower()
         common = all(map(vocabulary.knows, words))
-        swallows = not mention.stored and any(map(mention.contains, question.stored)) and " and " in mention.text
+        swallows = (
+            not mention.stored and any(map(mention.contains, question.stored)) and not FUNCTION_WORDS.isdisjoint(words)
+        )
         if (mention.stored or (marked and not common)) and not swallows and not any(map(mention.overlaps, names)):
             names.append(mention)
     return names
+
+
+def new_relations(question: Question, vocabulary: Vocabulary) -> Iterator[str]:
+    """Unfamiliar words that stand where a relation would: "the shoe size of X", "X's shoe size"."""
+    tokens = question.tokens
+    named = {index for mention in question.stored for index in range(mention.first, mention.last)}
+    plain_word = [
+        token.carries_meaning and not token.text.istitle() and index not in named for index, token in enumerate(tokens)
+    ]
+    for is_run, group in groupby(range(len(tokens)), plain_word.__getitem__):
+        run = list(group)
+        before = tokens[run[0] - 1].word if run[0] else "the"
+        after = tokens[run[-1] + 1].word if run[-1] + 1 < len(tokens) else ""
+        placed = (before in ("the", "'s", "what", "which") and after in ("of", "for")) or (
+            before == "'s" and after in ("", "'s")
+        )
+        if is_run and placed and len(run) <= 3 and not all(vocabulary.knows(tokens[index].word) for index in run):
+            yield question.text[tokens[run[0]].start : tokens[run[-1]].end]
 
 
 def search(start: Mention, fit: Fit, vocabulary: Vocabulary, graph: Graph) -> Iterator[Found]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ripplewire.answering.direction import Form, form_of
 from ripplewire.answering.lexicon import Lexicon, Matrix
 from ripplewire.answering.wording import TELLING_QUESTION_WORDS, label_words, spoken, stem
 from ripplewire.index.base import Encoder
@@ -98,6 +99,8 @@ class Vocabulary:
         self._weights /= self._weights.sum(axis=0).clip(1e-6)
         self._name_stems = {stem(word) for word in self._name_words}
         self._teaching = np.flatnonzero(lexicon.strength.max(axis=1, initial=0) > 0.3)
+        self._questions = [index for index, name in enumerate(stored) if form_of(name) is Form.QUESTION]
+        self.asked_with = {word: self._share_asked_with(word) for word in ("who", "where")}
         self.transitions = self._transitions()
 
     def with_relations(self, proposed: Sequence[str]) -> "Vocabulary":
@@ -148,10 +151,32 @@ class Vocabulary:
             votes[ours] = votes.get(ours, 0.0) + cosine**3
         return votes
 
-    def likeness(self, relation: str, others: Sequence[str]) -> Matrix:
-        """How nearly each of `others` could be another name for `relation`."""
-        cosines = self._embeddings.cosines([spoken(relation)], [spoken(other) for other in others])[0]
-        return np.asarray(cosines, np.float32)
+    def meaning_of(self, name: str) -> Matrix:
+        """How nearly each relation is the one that the model calls `name`."""
+        alike = ramp(
+            self._embeddings.cosines([spoken(name)], [spoken(other) for other in self.relations])[0], 0.5, 0.95
+        )
+        meaning = np.maximum(0.9 * alike, _through(self._inherits, self._kinship([name]).T)[:, 0])
+        if (index := self.index.get(match_key(name))) is not None:
+            meaning[index] = 1
+        return meaning.clip(0, 1)
+
+    def asked_whole(self, question: str) -> Matrix:
+        """For relations that are named by a question, how nearly it is this one."""
+        scores = np.zeros(len(self.relations), np.float32)
+        if self._questions:
+            cosines = self._embeddings.cosines([question], [self.relations[index] for index in self._questions])[0]
+            scores[self._questions] = ramp(cosines, 0.2, 0.6) * ramp(cosines - cosines.max(), -0.3, 0)
+        return scores
+
+    def are_apart(self, relation: str, other: str) -> bool:
+        """Whether the demonstrations show these to be two relations, as "author" and "publisher" are."""
+        left, right = (
+            self._kinship([name])[0] if (index := self.index.get(match_key(name))) is None else self._inherits[index]
+            for name in (relation, other)
+        )
+        known = min(left.max(initial=0), right.max(initial=0)) >= _SAME_RELATION
+        return bool(known and not (left * right).any() and self.lexicon.apart[left.argmax(), right.argmax()])
 
     @staticmethod
     def _abbreviations(words: Sequence[str], label: Sequence[str]) -> list[list[int]]:
@@ -198,6 +223,11 @@ class Vocabulary:
             if (column := lexicon.column.get(match_key(name))) is not None:
                 kinship[index, column] = 1
         return kinship
+
+    def _share_asked_with(self, word: str) -> Matrix:
+        lexicon = self.lexicon
+        asked = lexicon.ending[lexicon.row[word]] if word in lexicon.row else np.zeros(len(lexicon.relations))
+        return np.asarray(self._inherits @ asked / (self._inherits @ lexicon.transitions[:-1, -1] + 0.5), np.float32)
 
     def _asked_as(self, name: str) -> Matrix:
         """Read a relation's name as a question: "married to" asks for what the demonstrations call "spouse"."""

@@ -30,10 +30,8 @@ _FILLERS = frozenset(
 FUNCTION_WORDS = ARTICLES | PREPOSITIONS | AUXILIARIES | QUESTION_WORDS | _FILLERS
 
 _TOKEN = re.compile(r"(?<=[\w.!)\"”])['’][sS]\b|(?<=s)['’](?=\s)|\w+(?:(?:[.&]|['’](?![sS]\b))\w+)*")
-_FIGURE = re.compile(
-    r"[^\w]{0,2}\d[\d\W]*(?:[a-z%][a-z/ ]*|T[\d:.+-]+Z?)?|(?:\d\d? )?[A-Z][a-z]{2,8}(?: \d\d?,)? \d{4}"
-)
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
+_BARE = str.maketrans({"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i"})
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])[A-Z](?=[a-z])")
 _stemmer = snowballstemmer.stemmer("english")
 _stemmer_lock = threading.Lock()
 
@@ -65,14 +63,16 @@ def stem(word: str) -> str:
 
 def plain(text: str) -> str:
     """A name without its case, accents, punctuation or leading article."""
-    letters = "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
+    letters = "".join(
+        c for c in unicodedata.normalize("NFKD", text.casefold().translate(_BARE)) if not unicodedata.combining(c)
+    )
     words = re.findall(r"[\w+#]+", letters.replace(".", "").replace("&", " and "))
     return " ".join(words[1:] if len(words) > 1 and words[0] == "the" else words)
 
 
 def spoken(relation: str) -> str:
     """A relation's name as words: `reports_to` and `reportsTo` are both "reports to"."""
-    return " ".join(_CAMEL_HUMP.sub(" ", relation).replace("_", " ").split())
+    return " ".join(_CAMEL_HUMP.sub(lambda hump: " " + hump[0].lower(), relation).replace("_", " ").split())
 
 
 @lru_cache(maxsize=16_384)
@@ -80,11 +80,6 @@ def label_words(relation: str) -> tuple[str, ...]:
     tokens = tokenize(spoken(relation))
     words = [token.word for token in tokens if token.carries_meaning] or [token.word for token in tokens]
     return tuple(dict.fromkeys(words)) or (match_key(relation),)
-
-
-def is_figure(value: str) -> bool:
-    """Whether a value is a number, an amount or a date, as opposed to a name."""
-    return bool(_FIGURE.fullmatch(value))
 
 
 def one_line(text: str, limit: int = 300) -> str:

@@ -1,3 +1,127 @@
+"""The command that runs a benchmark."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
 import typer
 
+from ripplewire.cli.ask import Options, parse_options
+from ripplewire.cli.demos import LlmModel, LlmUrl, read_file
+from ripplewire.cli.options import AsJson
+from ripplewire.cli.output import note, print_json, print_table, progress_bar
+from ripplewire_producers.errors import InvalidInput, RipplewireError
+
+if TYPE_CHECKING:
+    from ripplewire.evaluation.scoring import Summary
+
 app = typer.Typer()
+
+_SECONDS_BETWEEN_LINES = 15
+
+
+@app.command("eval", epilog="Example: ripplewire eval MQuAKE-CF-3k.json --cases 50 --llm-url http://127.0.0.1:8000/v1")
+def evaluate_command(
+    file: Annotated[Path, typer.Argument(help="Cases of MQuAKE, RippleEdits, KnowEdit or MedCF.")],
+    out: Annotated[
+        Path | None, typer.Option(help="The run's folder. Default: one under ./eval-runs, named for its settings.")
+    ] = None,
+    cases: Annotated[int, typer.Option(min=1, help="How many cases of the split to ask.")] = 200,
+    split: Annotated[
+        Literal["held-out", "development", "all"],
+        typer.Option(help="Held-out is a fixed 200 cases. Tune on development."),
+    ] = "held-out",
+    seed: Annotated[int, typer.Option(min=0, max=2**30, help="Chooses the sample, wordings and demonstrations.")] = 0,
+    every_wording: Annotated[
+        bool, typer.Option("--every-wording", help="Ask all of a case's questions, for any-of-three.")
+    ] = False,
+    kind: Annotated[
+        str | None,
+        typer.Option(help="MedCF: rephrased, edited, locality. KnowEdit: reasoning, edited, aliasing, locality."),
+    ] = None,
+    edits: Annotated[int | None, typer.Option(min=1, help="How many cases' edits share a store. Default: all.")] = None,
+    background: Annotated[bool, typer.Option("--background", help="Store the chains' unedited hops too.")] = False,
+    twice: Annotated[bool, typer.Option("--twice", help="Edit every fact to a wrong value first.")] = False,
+    handed: Annotated[bool, typer.Option("--handed", help="Put each case's own edits in the prompt.")] = False,
+    demos: Annotated[
+        Literal["imported", "builtin", "few-shot", "zero-shot"], typer.Option(help="The demonstrations' source.")
+    ] = "imported",
+    references: Annotated[int, typer.Option(min=1, max=5, help="Examples shown for few-shot generation.")] = 5,
+    strategy: Annotated[str, typer.Option(help="chain, ripplecot, ike, basecot, mello or mello-ripplecot.")] = "chain",
+    option: Options = None,
+    concurrency: Annotated[int, typer.Option(min=1, max=1024, help="Questions in flight.")] = 32,
+    llm_url: LlmUrl = None,
+    llm_model: LlmModel = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure accuracy on a benchmark file. Needs no running service. Run it again to resume."""
+    from ripplewire.core import Core
+    from ripplewire.evaluation.datasets import read_dataset
+    from ripplewire.evaluation.protocol import Setup
+    from ripplewire.evaluation.run import Equipment, evaluate
+    from ripplewire.llm.server import ServerModel
+    from ripplewire.settings import load_settings
+
+    setup = Setup(
+        split=split,
+        kind=kind,
+        cases=cases,
+        every_wording=every_wording,
+        seed=seed,
+        edits=edits,
+        background=background,
+        twice=twice,
+        handed=handed,
+        demos=demos,
+        references=references,
+        strategy=strategy,
+        options=parse_options(option),
+    )
+    try:
+        dataset = read_dataset(read_file(file))
+    except InvalidInput as error:
+        raise RipplewireError(f"{file}: {error}") from None
+    with closing(Core(load_settings(llm_url=llm_url, llm_model=llm_model))) as core, _progress() as progress:
+        if isinstance(core.model, ServerModel):
+            core.model.check()
+        settings = f"{dataset.digest} {core.model.name} {setup.model_dump_json()}"
+        out = out or Path("eval-runs", f"{file.stem}-{strategy}-{sha256(settings.encode()).hexdigest()[:8]}")
+        note(f"Evaluating {core.model.name} on {dataset.format} cases; results go to {out}")
+        summary = evaluate(dataset, setup, Equipment(core.model, core.encoder, concurrency), out, progress)
+    return print_json(summary) if as_json else _show(summary)
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar on a terminal; a line now and then in a log."""
+    with progress_bar() as bar:
+        task = bar.add_task("preparing")
+        last_line = time.monotonic()
+
+        def report(stage: str, done: int, total: int) -> None:
+            nonlocal last_line
+            bar.update(task, description=stage, completed=done, total=total)
+            if not sys.stderr.isatty() and (done == total or time.monotonic() - last_line > _SECONDS_BETWEEN_LINES):
+                note(f"{stage}: {done:,} of {total:,}")
+                last_line = time.monotonic()
+
+        yield report
+
+
+def _show(summary: "Summary") -> None:
+    rows = [
+        ("per question", summary.accuracy),
+        *((f"  {hops}-hop", share) for hops, share in summary.by_hops.items()),
+        ("lenient", summary.lenient),
+        ("any wording", summary.any_wording),
+        ("any wording, lenient", summary.any_wording_lenient),
+        ("statuses", ", ".join(f"{count} {status}" for status, count in summary.statuses.items())),
+        ("model calls a question", summary.model_calls),
+        ("tokens a question", f"{summary.prompt_tokens} prompt, {summary.completion_tokens} completion"),
+        ("time", f"{summary.seconds} s, {summary.questions_a_second} questions a second"),
+    ]
+    print_table(("measure", "result (95% interval)"), ((name, str(value)) for name, value in rows if value is not None))

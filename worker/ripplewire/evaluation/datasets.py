@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any, NamedTuple
 
 from ripplewire.answering.demonstrations import Demonstration, from_mquake, read_records
@@ -32,6 +33,7 @@ class Case:
 
 class Dataset(NamedTuple):
     format: str
+    digest: str
     cases: list[Case]
     edits: list[Triple]  # in the file's order, so a later one wins
     kinds: tuple[str, ...]  # the first is the default
@@ -53,7 +55,7 @@ def read_dataset(document: bytes) -> Dataset:
         except (TypeError, ValueError, IndexError, AttributeError):
             raise InvalidInput(place, f"this is not a whole {name} case") from None
     latest_first = dict.fromkeys(edit for case in reversed(cases) for edit in case.edits)
-    return Dataset(name, cases, list(reversed(latest_first)), kinds)
+    return Dataset(name, sha256(document).hexdigest(), cases, list(reversed(latest_first)), kinds)
 
 
 def _mquake(record: Record, number: str) -> Iterator[Case]:

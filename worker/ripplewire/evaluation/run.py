@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from dataclasses import dataclass
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from ripplewire.answering.engine import Engine
 from ripplewire.answering.generation import generate
 from ripplewire.answering.options import STRATEGIES, check_options
 from ripplewire.answering.pool import Pool
-from ripplewire.evaluation.datasets import read_dataset
+from ripplewire.evaluation.datasets import Dataset
 from ripplewire.evaluation.folder import RunFolder
 from ripplewire.evaluation.protocol import Design, Setup, Trial, design
 from ripplewire.evaluation.scoring import Result, Summary, judge, summarise
@@ -43,13 +42,13 @@ class Equipment:
 
 
 def evaluate(
-    document: bytes, setup: Setup, equipment: Equipment, out: Path, progress: Progress = lambda *_: None
+    dataset: Dataset, setup: Setup, equipment: Equipment, out: Path, progress: Progress = lambda *_: None
 ) -> Summary:
     """Asks the questions that `out` has no result for yet."""
     options = _options(setup)
-    planned = design(read_dataset(document), setup)
+    planned = design(dataset, setup)
     folder = RunFolder(out)
-    run = {"file": sha256(document).hexdigest(), "model": equipment.model.name, "encoder": equipment.encoder.name}
+    run = {"file": dataset.digest, "model": equipment.model.name, "encoder": equipment.encoder.name}
     with folder.claimed(run | setup.model_dump()):
         results = folder.results()
         done = {result.id for result in results}

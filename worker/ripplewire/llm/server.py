@@ -87,8 +87,8 @@ class ServerModel:
             self._limit_field = "max_completion_tokens"
             return True
         blamed = {field for field in _OPTIONAL_FIELDS if field in body and field in complaint}
-        if not blamed and any(word in complaint.lower() for word in ("unknown", "unrecognized", "extra", "additional")):
-            blamed = body.keys() & _OPTIONAL_FIELDS[:2]
+        if not blamed and "context" not in complaint:
+            blamed = body.keys() & _OPTIONAL_FIELDS[:2]  # not every server says which field it dislikes
         self._refused |= blamed
         return bool(blamed)
 

@@ -1,0 +1,52 @@
+"""`ripplewire demos` and `ripplewire eval`, as a user runs them."""
+
+import itertools
+import json
+
+from support.benchmarks import ferry_cases
+from support.service import run
+
+
+def test_demonstrations_are_imported_once_listed_by_namespace_and_cleared(service, namespace, tmp_path):
+    file = tmp_path / "cases.json"
+    file.write_text(json.dumps([*ferry_cases(2), {"question": "No more?"}]))
+    first = service.json("demos", "import", file, "-n", namespace, status=1)
+    assert (first["added"], "record 4" in first["refused"][0]) == (3, True)
+
+    listed = service.run("demos", "list", "--origin", "imported", "-n", namespace, "--json").stdout
+    file.write_text(listed)
+    assert "Added 0 demonstrations; 3 already there" in service.run("demos", "import", file, "-n", namespace).stdout
+    assert service.client.get("/v1/demos", namespace=namespace + "-other", origin="imported")["total"] == 0
+    assert service.json("demos", "clear", "--origin", "all", "-n", namespace) == {"removed": 3}
+    assert "(builtin)" in service.run("demos", "list", "-n", namespace).stdout
+
+
+def test_generation_keeps_only_whole_demonstrations(service, namespace, model_server):
+    numbers = itertools.count()
+
+    def write(body):
+        number = next(numbers)
+        return f"New fact: A is B.\nQuestion: What is {number}?\nThought: So.\nAnswer: B" if number else "Sure!"
+
+    model_server.reply = write
+    report = service.json("demos", "generate", "--count", 2, "--references", 3, "-n", namespace)
+    assert report == {"added": 2, "duplicates": 0, "dropped": 1, "origin": "few-shot"}
+    assert len(model_server.requests[0]["messages"]) == 2 + 2 * 3
+
+
+def test_an_evaluation_keeps_labels_from_the_model_and_resumes_after_a_crash(model_server, tmp_path):
+    file, out = tmp_path / "cases.json", tmp_path / "run"
+    file.write_text(json.dumps(ferry_cases()))
+    command = ("eval", file, "--out", out, "--split", "all", "--twice", "--llm-url", model_server.url)
+    summary = json.loads(run(*command, "--json").stdout)
+    # The cases whose last hop is not stored need the model, which knows nothing.
+    assert (summary["accuracy"]["right"], summary["statuses"]) == (3, {"answered": 3, "unknown": 3})
+    assert model_server.requests
+    assert not any(f"Port {number}" in json.dumps(model_server.requests) for number in (1, 3, 5))
+
+    results = out / "results.jsonl"
+    whole = results.read_text()
+    results.write_text(whole[:-20])
+    assert "50.0% (19-81), 3 of 6" in run(*command).stdout
+    assert results.read_text().splitlines()[:5] == whole.splitlines()[:5]
+    assert "holds a run with another seed" in run(*command, "--seed", 1, status=1).stderr

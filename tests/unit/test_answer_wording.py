@@ -1,0 +1,137 @@
+"""The pure parts of answering: dates, spellings, replies, demonstrations and options."""
+
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from ripplewire.answering import generation, paper_prompts, prompts
+from ripplewire.answering.demonstrations import builtin, parse_demonstration, read_records
+from ripplewire.answering.direction import sentence
+from ripplewire.answering.figures import order_of
+from ripplewire.answering.options import check_options
+from ripplewire.answering.periods import find_period
+from ripplewire.answering.spelling import Likeness, likeness
+from ripplewire_producers.errors import InvalidInput
+from support.benchmarks import mquake_case
+
+
+@pytest.mark.parametrize(
+    ("question", "days"),
+    [
+        ("Who led it in 2019?", "2019-01-01 2019-12-31"),
+        ("as of March 3rd, 2021 who led it", "2021-03-03 2021-03-03"),
+        ("Who led it in Feb 2020?", "2020-02-01 2020-02-29"),
+        ("Who led it on 2020-05-06?", "2020-05-06 2020-05-06"),
+        ("Who led it at the end of 2019?", "2019-12-31 2019-12-31"),
+        ("Who led it last year?", "2023-01-01 2023-12-31"),
+        ("Who led it two months ago?", "2024-04-15 2024-04-15"),
+        ("Who played in the 2018 World Cup?", None),
+        ("Who wrote 1984?", None),
+        ("Who led it on 31 February 2020?", None),
+    ],
+)
+def test_a_date_in_a_question_is_a_period(question, days):
+    period = find_period(question, [], datetime(2024, 6, 15, tzinfo=UTC))
+    assert (period and f"{period.first_day} {period.last_day}") == days
+
+
+def test_a_date_inside_a_stored_name_is_no_period():
+    assert find_period("Who directed Born in 1987?", [(13, 25)], datetime(2024, 6, 15, tzinfo=UTC)) is None
+
+
+@pytest.mark.parametrize(
+    ("given", "stored", "expected"),
+    [
+        ("the Tromso", "Tromsø", Likeness.SAME),
+        ("Apple", "Apple Inc.", Likeness.SAME),
+        ("U.K.", "United Kingdom", Likeness.SHORTENED),
+        ("Norail", "Norrail", Likeness.SLIP),
+        ("Gambia", "Zambia", Likeness.NEAR),
+        ("Acme Steel", "Acme", Likeness.NEAR),
+        ("Henry V", "Henry VI", Likeness.NUMBERED),
+        ("Holland", "Netherlands", Likeness.UNLIKE),
+    ],
+)
+def test_spellings_are_told_apart_by_how_they_differ(given, stored, expected):
+    assert likeness(given, stored) is expected
+
+
+def test_a_fact_reads_as_a_sentence_whatever_form_its_relation_has():
+    said = [sentence("A", relation, "B") for relation in ("CEO", "owns", "reports_to", "ownedBy", "capital of")]
+    assert said == ["The CEO of A is B.", "A owns B.", "A reports to B.", "A is owned by B.", "A is the capital of B."]
+
+
+def test_figures_are_ordered_only_within_one_unit():
+    assert order_of("2,400 m", "900 m") == "900 m is less than 2,400 m."
+    assert order_of("1987", "1921-05") == "1921-05 is earlier than 1987."
+    assert order_of("2 km", "900 m") is None
+
+
+def test_replies_are_read_through_a_models_decoration():
+    assert prompts.parse_name("**Oslo.**\nIt is the capital.") == "Oslo"
+    assert prompts.parse_name("Apple Inc.") == "Apple Inc."
+    assert prompts.parse_name("I don't know who that is.") == prompts.UNKNOWN
+    assert prompts.parse_plan("Acme -> CEO -> spouse.") == ("Acme", ("CEO", "spouse"))
+    assert prompts.parse_plan("Tom Reyes") is None
+    assert paper_prompts.parse_reasoned("Thought: It says Answer: Eve.\n**Answer:** Tom") == (
+        "It says Answer: Eve.",
+        "Tom",
+    )
+
+
+@pytest.mark.parametrize(
+    ("ending", "kept"),
+    [
+        ("Thought: A is B. B is C.\nAnswer: C", True),
+        ("Answer: C", False),
+        ("Thought: A is B.\nAnswer: It is C, since A is B and B is C.", False),
+        ("Thought: " + "so " * 100 + "\nAnswer: C", False),
+    ],
+)
+def test_a_generated_demonstration_is_kept_only_if_whole_and_concise(ending, kept):
+    assert bool(generation.accept(f"New Fact: A is B.\nQuestion: What is A?\n{ending}")) is kept
+
+
+def test_an_mquake_case_states_the_chain_after_its_edit():
+    case = mquake_case(1, ["Q?", "R?"], "*Kim | author | Ann", "Ann | nationality | Peru")
+    demonstration = parse_demonstration(case, "record 1")
+    assert demonstration.new_facts == ("The author of Kim is Ann.",)
+    assert demonstration.thought == "The author of Kim is Ann. The nationality of Ann is Peru."
+    assert (demonstration.answer, demonstration.questions) == ("Peru", ("Q?", "R?"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_demonstration_files_are_read_as_people_save_them(encoding):
+    line = json.dumps(
+        {"question": "Who leads Å?", "hops": [{"subject": "Å", "relation": "CEO", "object": 7}]}, ensure_ascii=False
+    )
+    for document in (f"{line}\r\n\r\n{line}\r\n", f"[{line},\n{line}]"):
+        records = read_records(document.encode(encoding))
+        assert [parse_demonstration(record, place).thought for place, record in records] == ["The CEO of Å is 7."] * 2
+
+
+def test_a_bad_demonstration_is_refused_with_its_place():
+    with pytest.raises(InvalidInput, match="line 2: not valid JSON"):
+        read_records(b'{"question": "Q?"}\n{"question"\n')
+    with pytest.raises(InvalidInput, match="line 3: thought: Field required"):
+        parse_demonstration({"new_facts": [], "question": "Q?", "answer": "A"}, "line 3")
+
+
+def test_every_builtin_demonstration_has_an_edit_and_names_its_start_in_each_wording():
+    for demonstration in builtin():
+        assert demonstration.new_facts
+        assert all(demonstration.hops[0].subject in question for question in demonstration.questions), demonstration
+
+
+@pytest.mark.parametrize(
+    ("strategy", "options", "complaint"),
+    [
+        ("rome", {}, "is not one of chain"),
+        (None, {"shots": 3}, "no option 'shots'"),
+        ("ripplecot", {"samples": 99}, "options.samples"),
+    ],
+)
+def test_unknown_strategies_and_options_are_refused_by_name(strategy, options, complaint):
+    with pytest.raises(InvalidInput, match=complaint):
+        check_options(strategy, options)
