@@ -156,7 +156,7 @@ class DryRun(_FileRun):
             return print("\n], " + json.dumps(self._summary("valid", "rejected"))[1:])
         for file in self._files:
             if file["rows"] and "format" in file:
-                say(f"{file['file']}: {file['format']}")
+                note(f"{file['file']}: {file['format']}")
         if self._first:
             fields = [name for name in _SHOWN_FIELDS if any(name in event for event in self._first)]
             print_table(fields, ([str(event.get(name, "")) for name in fields] for event in self._first))

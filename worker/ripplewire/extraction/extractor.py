@@ -30,6 +30,7 @@ _ENDING = re.compile(
 )
 _LEAVING = re.compile(r"\b(?:no longer|step\w* down|st(?:an|oo)d\w* down|resign\w*|quits?|fired|sacked|ousted)\b", re.I)
 _SUCCESSION = re.compile(r"\b(?:succe(?:ed|ssor)\w*|replac\w+|t(?:ak|ook)\w* over|appoint\w+|named|new)\b", re.I)
+_REPLACING = r"\b(?:succeed(?:s|ed|ing)?|replac(?:e|es|ed|ing)|over from)"
 _SINCE = frozenset({"on", "from", "since", "effective", "starting"})
 
 
@@ -111,9 +112,7 @@ def _checked(statement: Statement, sentence: Sentence, reported: date, is_only: 
         raise _Unfounded("it says nothing")
     if len(statement.relation) > 60 or not re.search(r"[^\W\d]", statement.relation):
         raise _Unfounded("that is no relation")
-    ends = (
-        bool(_ENDING.search(text)) if statement.ends else bool(_LEAVING.search(text) and not _SUCCESSION.search(text))
-    )
+    ends = _ends(statement, value, text)
     if not ends and is_called_former(statement.relation, text):
         raise _Unfounded("the text speaks of a former one")
     dates = [dated for dated in dates_in(text, reported) if dated.phrase not in f"{subject}\n{value}"]
@@ -123,6 +122,15 @@ def _checked(statement: Statement, sentence: Sentence, reported: date, is_only: 
     subject, value = full_name(subject, earlier), full_name(value, earlier)
     op = "end" if ends else "set"
     return Finding(op, subject, statement.relation, value, valid_from, text, None if valid_from else caution)
+
+
+def _ends(statement: Statement, value: str, text: str) -> bool:
+    """A small model confuses coming and going, so the sentence's own words have the last say."""
+    if re.search(rf"{_REPLACING} {re.escape(value)}", text):
+        return True
+    if statement.ends:
+        return bool(_ENDING.search(text))
+    return bool(_LEAVING.search(text)) and not _SUCCESSION.search(text)
 
 
 def _date_meant(statement: Statement, dates: Sequence[Dated], is_only: bool) -> Dated | None:

@@ -34,8 +34,6 @@ _EXAMPLES = (
         "Omar Reyes | member of | Lark Quartet | from 2019",
     ),
 )
-_PART = r"[^|\n]{1,100}"
-_LINE = rf"{_PART} \| {_PART} \| {_PART}( \| (from|until) {_PART})?"
 
 
 class Statement(NamedTuple):
@@ -57,7 +55,7 @@ def prompt_for(sentence: Sentence, relations: Sequence[str]) -> Prompt:
     if sentence.leans_on_earlier:
         text = f"({one_line(_antecedent(sentence.earlier), 160)}) {text}"
     messages.append(_turn(text, ", ".join(one_line(relation, 60) for relation in relations)))
-    return Prompt(messages, max_tokens=30 * MOST_FACTS, regex=rf"none|{_LINE}(\n{_LINE}){{0,{MOST_FACTS - 1}}}")
+    return Prompt(messages, max_tokens=30 * MOST_FACTS, stop=("\n\n",))
 
 
 def statements_in(reply: Reply) -> list[Statement]:

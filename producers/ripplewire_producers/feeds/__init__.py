@@ -1,0 +1,1 @@
+"""RSS and Atom feeds, whose items become reports for text extraction."""

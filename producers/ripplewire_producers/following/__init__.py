@@ -1,0 +1,1 @@
+"""What the followers of other people's servers share: careful requests, backing off, and checkpoints."""

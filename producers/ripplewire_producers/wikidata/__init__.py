@@ -1,0 +1,1 @@
+"""Wikidata: the statements of chosen entities, kept in step with its stream of changes."""
