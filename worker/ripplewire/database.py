@@ -21,6 +21,11 @@ SerialKey = BigInteger().with_variant(Integer(), "sqlite")
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _BUSY_SECONDS = 30
+_TAKE_LOCK = text(
+    "SELECT set_config('idle_in_transaction_session_timeout', :patience, true), "
+    "set_config('tcp_keepalives_idle', '5', true), set_config('tcp_keepalives_interval', '3', true), "
+    "set_config('tcp_keepalives_count', '3', true), pg_advisory_xact_lock(hashtext(:lock))"
+)
 
 
 class DatabaseUnavailable(Unavailable):
@@ -82,13 +87,16 @@ class Database:
         return rows[0][0] if rows else None
 
     @contextmanager
-    def write(self, lock: str | None = None) -> Iterator[Connection]:
-        """A durable transaction. Writers that name the same `lock` take turns; on SQLite, all writers do."""
+    def write(self, lock: str | None = None, *, may_idle: bool = False) -> Iterator[Connection]:
+        """A durable transaction. Writers that name the same `lock` take turns; on SQLite, all writers do.
+
+        PostgreSQL takes a lock back from a holder that has frozen or vanished, unless it `may_idle`.
+        """
         with self.read() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
             try:
                 if lock and not self.is_sqlite:
-                    connection.execute(text("SELECT pg_advisory_xact_lock(hashtext(:lock))"), {"lock": lock})
+                    connection.execute(_TAKE_LOCK, {"lock": lock, "patience": "0" if may_idle else "15s"})
                 yield connection
                 connection.exec_driver_sql("COMMIT")
             except BaseException:
@@ -137,7 +145,7 @@ class Database:
 
         if (self.schema_version() or "") > latest_schema_version():
             raise RipplewireError(f"the database {self} was written by a newer Ripplewire; upgrade this one")
-        with self.write(lock="ripplewire.schema") as connection:
+        with self.write("ripplewire.schema", may_idle=True) as connection:
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
             command.upgrade(config, "head")

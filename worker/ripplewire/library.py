@@ -103,10 +103,9 @@ class Ripplewire:
     ) -> Answer:
         """Answer now, with each hop's origin. Ask from several threads to let the model batch."""
         how = {"namespace": namespace, "strategy": strategy, "strict": strict, "options": options}
-        request = question_request(
-            self._ledger.zone, question=question, at=at, known_at=known_at, position=position, **how
-        )
-        return self._core.answer(request).answer.model_copy(update={"question": question, "namespace": namespace})
+        clocks = {"at": at, "known_at": known_at, "position": position}
+        request = question_request(self._ledger.zone, {"question": question, **how, **clocks})
+        return self._core.answer(request).answer
 
     def close(self) -> None:
         self._core.close()

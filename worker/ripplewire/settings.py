@@ -71,8 +71,8 @@ class Settings(BaseSettings):
         raise Unavailable("there is no Redis to use: start `ripplewire up`, or set RIPPLEWIRE_REDIS_URL")
 
     def as_environment(self) -> dict[str, str]:
-        """The variables that give a child process these settings."""
-        return {ENV_PREFIX + name.upper(): str(value) for name, value in self.model_dump(exclude_none=True).items()}
+        """The variables that give a child process these settings. An empty one counts as unset."""
+        return {ENV_PREFIX + name.upper(): "" if value is None else str(value) for name, value in self}
 
 
 def load_settings(**flags: Any) -> Settings:

@@ -11,6 +11,7 @@ import redis
 
 from ripplewire.index.base import IndexUnavailable
 from ripplewire.index.indexer import BATCH, Indexer
+from ripplewire.service.broker import task_name
 from ripplewire_producers.moments import to_datetime, to_micros
 from ripplewire_producers.submissions import new_id
 
@@ -62,7 +63,7 @@ class OwnIndex(_Search):
 class QueuedIndex(_Search):
     """Asks an index worker, so that this process needs neither the encoder nor a shard."""
 
-    def __init__(self, client: redis.Redis, send: Callable[..., None], is_served: Callable[[], bool]) -> None:
+    def __init__(self, client: redis.Redis, send: Callable[..., object], is_served: Callable[[], bool]) -> None:
         self._redis = client
         self._send = send
         self._is_served = is_served
@@ -71,9 +72,11 @@ class QueuedIndex(_Search):
         token = new_id()
         started = time.monotonic()
         try:
-            self._send(token, [query, namespace, limit, at, known_up_to])
             while (waited := time.monotonic() - started) < SEARCH_SECONDS and (waited < 10 or self._is_served()):
-                if reply := self._redis.blpop([_REPLY_PREFIX + token], timeout=2):
+                # Sent again in case it or its worker was lost, but not while busy workers have searches waiting.
+                if waited < 1 or not self._redis.llen(task_name("search")):
+                    self._send(token, [query, namespace, limit, at, known_up_to])
+                if reply := self._redis.blpop([_REPLY_PREFIX + token], timeout=5):
                     outcome = json.loads(reply[1])
                     if "error" in outcome:
                         raise IndexUnavailable(outcome["error"])

@@ -8,6 +8,7 @@ import numpy as np
 import structlog
 from numpy.typing import NDArray
 
+from ripplewire.hub import first_line, loading_libraries
 from ripplewire.index.base import IndexUnavailable
 
 log = structlog.get_logger()
@@ -30,15 +31,14 @@ class SentenceEncoder:
         return np.asarray(vectors, dtype=np.float32)
 
     def _load(self) -> Any:
-        from sentence_transformers import SentenceTransformer
-        from transformers.utils import logging
-
-        logging.disable_progress_bar()
         try:
-            try:
-                return SentenceTransformer(self.name, local_files_only=True)
-            except (OSError, ValueError):
-                log.info("downloading the encoder", encoder=self.name)
-                return SentenceTransformer(self.name)
+            with loading_libraries():
+                from sentence_transformers import SentenceTransformer
+
+                try:
+                    return SentenceTransformer(self.name, local_files_only=True)
+                except (OSError, ValueError):
+                    log.info("downloading the encoder", encoder=self.name)
+                    return SentenceTransformer(self.name)
         except Exception as error:  # The hub's errors have no common base.
-            raise IndexUnavailable(f"cannot load the encoder {self.name}: {str(error).splitlines()[0]}") from error
+            raise IndexUnavailable(f"cannot load the encoder {self.name}: {first_line(error)}") from error

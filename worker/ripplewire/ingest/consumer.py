@@ -128,11 +128,12 @@ class Consumer:
             if index.isdigit():
                 replies[RECEIPTS_PREFIX.encode() + token].append((int(index), *outcome))
         ids = [entry.id for entry in entries]
-        pipeline = self._redis.pipeline()
+        # No transaction: a Redis that is out of memory refuses those, and deleting is what frees it.
+        pipeline = self._redis.pipeline(transaction=False)
         for key, receipts in replies.items():
             pipeline.rpush(key, json.dumps(receipts)).expire(key, _RECEIPTS_KEPT_SECONDS)
         # Deleting exactly what was recorded trims the stream without ever touching an unrecorded entry.
-        pipeline.xack(STREAM, GROUP, *ids).xdel(STREAM, *ids).execute()
+        pipeline.xdel(STREAM, *ids).xack(STREAM, GROUP, *ids).execute(raise_on_error=False)
 
     def _create_group(self) -> None:
         try:

@@ -36,7 +36,7 @@ def import_lines(ledger: Ledger, lines: Iterable[bytes]) -> int:
     """Fill an empty ledger, all or nothing, and return the number of events."""
     numbered = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
     expected = _read_header(next(numbered, (1, b""))[1])
-    with ledger.database.write(APPEND_LOCK) as connection:
+    with ledger.database.write(APPEND_LOCK, may_idle=True) as connection:
         if connection.execute(HEAD).first():
             raise RipplewireError(f"the ledger {ledger.database} is not empty; import into a new one")
         imported = 0

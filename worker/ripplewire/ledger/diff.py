@@ -9,10 +9,13 @@ from ripplewire.ledger.cursors import Cursor
 from ripplewire.ledger.effects import effects_of, regrouped_events
 from ripplewire.ledger.log import EVENTS
 from ripplewire.ledger.recorded import Recorded
-from ripplewire.ledger.snapshot import Key, Snapshot
+from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.ledger.tables import events
 from ripplewire_producers.batching import batched
 from ripplewire_producers.replies import Change, Diff, Fact
+
+# A key's subject and relation afterwards, then before. Keys that an alias joined or parted each have a place.
+Place = tuple[str, ...]
 
 _PAGE = 1_000
 _TAKES_EFFECT = or_(
@@ -29,7 +32,7 @@ _CAUSES = (
 )
 
 
-def diff(before: Snapshot, after: Snapshot, source: str | None, limit: int, past: tuple[str, str] | None) -> Diff:
+def diff(before: Snapshot, after: Snapshot, source: str | None, limit: int, past: Place | None) -> Diff:
     """One page of the keys whose values differ, by subject and relation. `source` keeps what its events caused."""
     causes = (event for event in _causes(before, after) if source in (None, event.source))
     found = list(islice(changes(before, after, causes, past), limit + 1))
@@ -38,14 +41,14 @@ def diff(before: Snapshot, after: Snapshot, source: str | None, limit: int, past
 
 
 def changes(
-    before: Snapshot, after: Snapshot, causes: Iterable[Recorded], past: tuple[str, str] | None = None
-) -> Iterator[tuple[tuple[str, str], Change]]:
+    before: Snapshot, after: Snapshot, causes: Iterable[Recorded], past: Place | None = None
+) -> Iterator[tuple[Place, Change]]:
     """Each changed key once, with its place in the order, skipping those up to `past`."""
-    examples: dict[tuple[str, str], int] = {}
+    examples: dict[Place, int] = {}
     for batch in batched(causes, _PAGE):
         effects = effects_of(batch, before, after)
         for event in chain(effects.edits, regrouped_events(after, effects)):
-            examples.setdefault(_place(after.key_of(event), event), event.position)
+            examples.setdefault(_place(after, event) + _place(before, event), event.position)
     places = sorted(place for place in examples if past is None or place > past)
     for page in batched(places, 100):
         fetched = {event.position: event for event in after.log.at_positions(examples[place] for place in page)}
@@ -59,8 +62,9 @@ def change_of(before: Snapshot, after: Snapshot, event: Recorded) -> Change | No
     old, new = (_facts(snapshot, event) for snapshot in (before, after))
     if _values(after, old) == _values(after, new):
         return None
-    shown = (new or old)[0]
-    return Change(subject=shown.subject, subject_id=shown.subject_id, relation=shown.relation, old=old, new=new)
+    subject = after.identities.name_of(event.subject, event.subject_id)
+    subject_id = event.subject_id or after.identities.sole_id(event.subject_ref)
+    return Change(subject=subject, subject_id=subject_id, relation=event.relation or "", old=old, new=new)
 
 
 def _causes(before: Snapshot, after: Snapshot) -> Iterator[Recorded]:
@@ -73,7 +77,8 @@ def _causes(before: Snapshot, after: Snapshot) -> Iterator[Recorded]:
         position = page[-1].position if len(page) == _PAGE else position + 50 * _PAGE
 
 
-def _place(key: Key | None, event: Recorded) -> tuple[str, str]:
+def _place(snapshot: Snapshot, event: Recorded) -> Place:
+    key = snapshot.key_of(event)
     return (key.entity.key, min(key.relation_keys)) if key else (event.subject_ref or "", event.relation_key or "")
 
 

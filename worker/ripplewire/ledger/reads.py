@@ -50,12 +50,12 @@ def diff_page(
         raise InvalidInput("until", "must not be earlier than since")
     past = None
     if cursor:
-        position, at, past = decode_cursor(cursor, str, str)
+        position, at, past = decode_cursor(cursor, str, str, str, str)
         after = ledger.snapshot(namespace, position=position).moved_to(Moment(at))
     else:
         after = ledger.snapshot(namespace, at=until) if clock == "valid" else ledger.snapshot(namespace, known_at=until)
     before = after.moved_to(start) if clock == "valid" else ledger.snapshot(namespace, known_at=since)
-    return diff(before, after, _checked(source), limit, cast(tuple[str, str] | None, past))
+    return diff(before, after, _checked(source), limit, past)
 
 
 def _checked(source: str | None) -> str | None:

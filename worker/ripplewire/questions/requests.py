@@ -1,5 +1,6 @@
 """Checking a question before it is queued, so that a mistake is reported to whoever made it."""
 
+from collections.abc import Mapping
 from datetime import tzinfo
 from typing import Any
 
@@ -11,7 +12,7 @@ from ripplewire_producers.moments import parse_moment
 from ripplewire_producers.replies import QuestionRequest
 
 
-def question_request(zone: tzinfo, **fields: Any) -> QuestionRequest:
+def question_request(zone: tzinfo, fields: Mapping[str, Any]) -> QuestionRequest:
     try:
         return checked(QuestionRequest(**{name: value for name, value in fields.items() if value is not None}), zone)
     except ValidationError as error:

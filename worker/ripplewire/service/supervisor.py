@@ -73,9 +73,9 @@ class Service:
         self._check_stores(settings)
 
         environment = settings.as_environment()
-        parts = [_program("api", ["serve", "--fd", str(listener.fileno())], environment, [listener.fileno()])]
+        parts = [start_part("api", ["serve", "--fd", str(listener.fileno())], environment, [listener.fileno()])]
         cleanup.callback(stop_all, parts)
-        parts += (_program("+".join(roles), ["worker", *roles], environment) for roles in _WORKERS)
+        parts += (start_part("+".join(roles), ["worker", *roles], environment) for roles in _WORKERS)
         self._children += parts
         self._announce(SERVER_URL_FILE, self.url)
         self._wait_until_healthy()
@@ -111,5 +111,5 @@ class Service:
         raise Unavailable(f"the service was not healthy after {_START_SECONDS} seconds")
 
 
-def _program(name: str, arguments: Sequence[str], environment: dict[str, str], inherit: Sequence[int] = ()) -> Child:
+def start_part(name: str, arguments: Sequence[str], environment: dict[str, str], inherit: Sequence[int] = ()) -> Child:
     return Child(name, [sys.executable, "-P", "-m", "ripplewire", *arguments], environment, inherit)

@@ -12,6 +12,7 @@ from ripplewire.core import Core
 from ripplewire.questions.requests import checked
 from ripplewire.web.access import Caller, CallerDep
 from ripplewire.web.dependencies import CoreDep, Limit, Namespace
+from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.events import DEFAULT
 from ripplewire_producers.replies import Answer, QuestionRequest, QuestionStatus
 
@@ -88,8 +89,9 @@ def _submit(core: Core, caller: Caller, requests: list[QuestionRequest], ids: li
     for request in requests:
         caller.require("read", checked(request, core.settings.zone).namespace)
     added, answers = core.questions.submit(requests, ids)
-    for answer in answers:
-        caller.require("read", answer.namespace)  # An id that was already there may be another namespace's.
+    for request, answer in zip(requests, answers, strict=True):
+        if (answer.namespace, answer.question) != (request.namespace, request.question):
+            raise InvalidInput("questions", f"the id {answer.id} belongs to another question")
     core.broker.wake("answer", min(added, core.settings.answer_concurrency))
     return answers
 

@@ -1,0 +1,23 @@
+BIN := .venv/bin
+
+.PHONY: demo test lint faults install
+
+demo: install
+	@$(BIN)/ripplewire demo
+
+test:
+	@deploy/bootstrap --dev
+	$(BIN)/pytest
+
+lint:
+	@deploy/bootstrap --dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+faults:
+	@deploy/bootstrap --dev
+	FAULTS=long $(BIN)/pytest tests/faults
+
+install:
+	@deploy/bootstrap

@@ -1,0 +1,114 @@
+"""Search by meaning, on Qdrant Edge and through qdrant-client.
+
+The client runs in its local mode. Set TEST_QDRANT_URL to run the same tests against a server of your own too.
+"""
+
+import os
+from types import SimpleNamespace
+
+import pytest
+from qdrant_client import QdrantClient
+
+from ripplewire.coordination import Marks
+from ripplewire.index.edge import EdgeStore
+from ripplewire.index.indexer import GENERATION, Indexer
+from ripplewire.index.search import search_facts
+from ripplewire.index.server import ServerStore
+from ripplewire.ledger.ledger import Ledger
+
+SERVER_URL = os.environ.get("TEST_QDRANT_URL")
+
+
+@pytest.fixture(params=["edge", "local client", *(["server"] if SERVER_URL else [])])
+def indexer(request, tmp_path, encoder, namespace):
+    client = QdrantClient(SERVER_URL if request.param == "server" else ":memory:")
+    store = EdgeStore(tmp_path / "index") if request.param == "edge" else ServerStore(client, namespace)
+    yield Indexer(Ledger.open(f"sqlite:///{tmp_path / 'ledger.db'}"), encoder, store)
+    client.delete_collection(namespace)
+    store.close()
+
+
+def fact(subject, relation, value, **fields):
+    return {"subject": subject, "relation": relation, "object": value, **fields}
+
+
+def publish(indexer, *events):
+    indexer.ledger.record(events)
+    while indexer.step():
+        pass
+
+
+def found(indexer, query, limit=5, **clocks):
+    return [hit.fact.object for hit in search_facts(indexer.ledger.snapshot(**clocks), indexer, query, limit)]
+
+
+def test_facts_and_names_are_found_by_meaning_within_their_namespace(indexer):
+    publish(
+        indexer,
+        fact("Norrail", "chief executive", "Ana Berg"),
+        fact("Lake Orm", "depth", "40 metres"),
+        fact("Norrail", "chief executive", "Someone Else", namespace="other"),
+    )
+    assert found(indexer, "who is the boss of the railway company") == ["Ana Berg", "40 metres"]
+    assert indexer.nearest_names("Norrail AB", "default", 1)[0][0] == "Norrail"
+
+
+def test_two_hundred_successive_prices_do_not_crowd_out_other_facts(indexer):
+    prices = (fact("Acme", "share price", f"{n} dollars") for n in range(200))
+    publish(indexer, fact("Acme", "CEO", "Ana"), *prices)
+    snapshot = indexer.ledger.snapshot()
+
+    assert len(indexer.nearest_versions("Acme share price", "default", snapshot.at, snapshot.position, 50)) == 2
+    assert found(indexer, "Acme share price", 2) == ["199 dollars", "Ana"]
+
+
+def test_a_lagging_index_never_serves_a_superseded_ended_or_retracted_version(indexer):
+    publish(indexer, fact("Acme", "CEO", "Ana"), fact("Elm", "mayor", "Bo"), fact("Reds", "coach", "Cy", id="hoax"))
+    indexer.ledger.record(
+        [fact("Acme", "CEO", "Di"), fact("Elm", "mayor", "Bo", op="end"), {"op": "retract", "target": {"id": "hoax"}}]
+    )
+    assert indexer.position() == 3
+    assert found(indexer, "who is in charge") == ["Di"]
+
+
+def test_search_follows_both_clocks_with_no_new_event(indexer):
+    publish(
+        indexer, fact("Elm", "mayor", "Ana", valid_from="2020", id="1"), fact("Elm", "mayor", "Bo", valid_from="2990")
+    )
+    assert [found(indexer, "mayor", at=at) for at in ("2019", None, "2990")] == [[], ["Ana"], ["Bo"]]
+    publish(indexer, {"op": "retract", "target": {"id": "1"}})
+    assert (found(indexer, "mayor"), found(indexer, "mayor", position=2)) == ([], ["Ana"])
+
+
+@pytest.mark.parametrize("change", ["encoder", "generation", "ledger"])
+def test_the_index_is_rebuilt_when_what_it_was_built_from_changes(indexer, tmp_path, change):
+    publish(indexer, fact("Acme", "CEO", "Ana"))
+    ledger, encoder = indexer.ledger, indexer.encoder
+    if change == "encoder":
+        encoder = SimpleNamespace(name="narrower", encode=lambda texts: indexer.encoder.encode(texts)[:, :64])
+    elif change == "generation":
+        Marks(ledger.database).increment(GENERATION)
+    else:
+        ledger = Ledger.open(f"sqlite:///{tmp_path / 'other.db'}")
+        ledger.record([fact("Acme", "CEO", "Ana")])
+    changed = Indexer(ledger, encoder, indexer.store)
+
+    assert (changed.position(), found(changed, "Acme")) == (0, [])
+    assert (changed.step(), found(changed, "Acme")) == (1, ["Ana"])
+
+
+def test_an_edge_shard_is_kept_across_restarts_and_rebuilt_if_damaged(tmp_path, encoder):
+    ledger = Ledger.open(f"sqlite:///{tmp_path / 'ledger.db'}")
+    ledger.record([fact("Acme", "CEO", "Ana")])
+
+    def indexed_on_start():
+        indexer = Indexer(ledger, encoder, EdgeStore(tmp_path / "index"))
+        indexed = indexer.step()
+        assert found(indexer, "Acme") == ["Ana"]
+        indexer.store.close()
+        return indexed
+
+    assert (indexed_on_start(), indexed_on_start()) == (1, 0)
+    for file in (tmp_path / "index/0/shard").rglob("*.json"):
+        file.write_text("damaged")
+    assert indexed_on_start() == 1

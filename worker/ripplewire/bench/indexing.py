@@ -1,0 +1,38 @@
+"""How much of the encoder's speed the indexer keeps."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ripplewire.bench.rig import Figures, made_up_events, private_settings, scaled, seconds_of
+from ripplewire.core import Core
+from ripplewire.index.base import Encoder
+from ripplewire.index.edge import EdgeStore
+from ripplewire.index.indexer import Indexer
+
+
+class _Noting:
+    def __init__(self, encoder: Encoder) -> None:
+        self.name = encoder.name
+        self.batches: list[Sequence[str]] = []
+        self._encoder = encoder
+
+    def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        self.batches.append(texts)
+        return self._encoder.encode(texts)
+
+
+def measure(folder: Path, redis_url: str, scale: float) -> Figures:
+    """The baseline encodes exactly the texts that the indexer did: each version, and each new name."""
+    count = scaled(5_000, scale)
+    with closing(Core(private_settings(folder, redis_url))) as core, closing(EdgeStore(folder / "index")) as store:
+        core.ledger.record(made_up_events(count))
+        core.encoder.encode(["warm up"] * 64)
+        noting = _Noting(core.encoder)
+        ours = seconds_of(lambda: sum(iter(Indexer(core.ledger, noting, store).step, 0)))
+        alone = sum(seconds_of(partial(core.encoder.encode, batch)) for batch in noting.batches)
+    return {"events a second": count / ours, "encoder alone, events a second": count / alone, "ratio": alone / ours}

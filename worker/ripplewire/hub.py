@@ -1,0 +1,23 @@
+"""What loading a model from the Hugging Face hub, or from a folder, has in common."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# transformers imports its parts lazily, which fails at random when two threads do it at once.
+_importing = threading.RLock()
+
+
+@contextmanager
+def loading_libraries() -> Iterator[None]:
+    with _importing:
+        from transformers.utils import logging
+
+        # Its own bars would draw on every load. The hub's bars, which show downloads, stay on.
+        logging._tqdm_active = False
+        logging.set_verbosity_error()
+        yield
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__

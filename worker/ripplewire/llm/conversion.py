@@ -1,0 +1,68 @@
+"""Turning a Hugging Face model into an int8 CTranslate2 one, once, in the user's cache."""
+
+import hashlib
+import os
+import re
+import shutil
+import time
+from pathlib import Path
+
+import structlog
+
+from ripplewire.file_lock import try_lock
+from ripplewire.hub import first_line, loading_libraries
+from ripplewire.llm.base import ModelUnavailable
+
+log = structlog.get_logger()
+
+_FILES = ["*.safetensors", "*.json", "*.txt", "*.jinja", "*.model"]
+_OTHER_FORMATS = ["onnx/*", "runs/*", "original/*"]
+
+
+def converted(name: str) -> Path:
+    """The folder with the converted model and its tokenizer. `name` is a model on the hub, or a folder."""
+    folder = _cache_folder(name)
+    while not folder.exists():
+        if lock := try_lock(folder.with_name(folder.name + ".lock")):
+            with lock:
+                try:
+                    if not folder.exists():
+                        _convert(name, folder)
+                except Exception as error:  # The hub and the converter have no common base.
+                    raise ModelUnavailable(f"cannot get the model {name}: {first_line(error)}") from error
+        else:
+            time.sleep(1)  # Another process is converting it.
+    return folder
+
+
+def is_converted(name: str) -> bool:
+    return _cache_folder(name).exists()
+
+
+def _cache_folder(name: str) -> Path:
+    source = Path(name)
+    # A folder's contents can change under the same name.
+    changed = max((file.stat().st_mtime_ns for file in source.iterdir()), default=0) if source.is_dir() else None
+    digest = hashlib.sha256(f"{name} {changed}".encode()).hexdigest()[:8]
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return cache / "ripplewire" / "models" / f"{re.sub(r'[^A-Za-z0-9.-]', '_', source.name)}-int8-{digest}"
+
+
+def _convert(name: str, folder: Path) -> None:
+    from huggingface_hub import snapshot_download
+
+    source = name
+    if not Path(name).is_dir():
+        log.info("downloading the model, once", model=name)
+        source = snapshot_download(name, allow_patterns=_FILES, ignore_patterns=_OTHER_FORMATS)
+    log.info("converting the model to int8, once", model=name, folder=str(folder))
+    draft = folder.with_name(folder.name + ".partial")
+    shutil.rmtree(draft, ignore_errors=True)
+    with loading_libraries():
+        from transformers import AutoTokenizer
+
+        from ripplewire.llm.quantization import SevenBitConverter
+
+        SevenBitConverter(source, load_as_float16=True).convert(str(draft))
+        AutoTokenizer.from_pretrained(source).save_pretrained(draft / "tokenizer")
+    draft.rename(folder)
