@@ -1,5 +1,6 @@
 """An answer worker's side of the queue."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -9,7 +10,7 @@ import structlog
 
 from ripplewire.database import DatabaseUnavailable
 from ripplewire.llm.base import ModelUnavailable
-from ripplewire.questions.queue import Claimed, QuestionQueue
+from ripplewire.questions.queue import LEASE, Claimed, QuestionQueue
 from ripplewire_producers.errors import RipplewireError, Unavailable
 from ripplewire_producers.moments import SECOND, now_micros
 from ripplewire_producers.replies import Answer, QuestionRequest
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
     from ripplewire.answering.engine import Outcome
 
 log = structlog.get_logger()
-_RENEW_SECONDS = 4
+RENEW_SECONDS = 2
+# Calls to the model end at the question's deadline. A question that runs this much longer is stuck in something else.
+_OVERRUN_SECONDS = 300
 
 
 class Answerer:
@@ -28,15 +31,18 @@ class Answerer:
         self,
         queue: QuestionQueue,
         answer: Callable[[QuestionRequest], "Outcome"],
+        question_timeout: float,
         outage_patience: float,
         stop: threading.Event,
     ) -> None:
         self._queue = queue
         self._answer = answer
+        self._longest_try = question_timeout + _OVERRUN_SECONDS
         self._outage_patience = outage_patience
         self._stop = stop
         self._claiming = threading.Lock()
         self._in_flight: dict[str, Claimed] = {}
+        self._swept_at = self._sweeping_since = -math.inf
         # Not a Celery task: leases must be renewed even while the broker is away.
         threading.Thread(target=self._renew_leases, name="question-leases", daemon=True).start()
 
@@ -48,6 +54,19 @@ class Answerer:
                     self._settle(claimed)
             finally:
                 del self._in_flight[claimed.claim]
+
+    def recover(self) -> None:
+        """Take back the questions of dead workers. Call it every second or so.
+
+        No lease can be renewed while the database is away, so after a gap the living first get time to renew theirs.
+        """
+        self._queue.due(1)  # Raises while the database is away.
+        now = time.monotonic()
+        if now - self._swept_at > LEASE / SECOND - 2 * RENEW_SECONDS:
+            self._sweeping_since = now
+        self._swept_at = now
+        if now - self._sweeping_since > 2 * RENEW_SECONDS:
+            self._queue.recover()
 
     def free_of(self, slots: int) -> int:
         return max(0, slots - len(self._in_flight))
@@ -95,8 +114,16 @@ class Answerer:
         return list(self._in_flight.values())
 
     def _renew_leases(self) -> None:
-        while not self._stop.wait(_RENEW_SECONDS):
+        while not self._stop.wait(RENEW_SECONDS):
             try:
                 self._queue.renew(self._held())
-            except DatabaseUnavailable as error:
+                self._fail_the_stuck()
+            except Exception as error:  # If this thread ended, every slow question would count as a crash.
                 log.warning("cannot renew leases", reason=str(error))
+
+    def _fail_the_stuck(self) -> None:
+        """A thread cannot be stopped, but its question can still be given a final status."""
+        for claimed in self._held():
+            if time.monotonic() - claimed.began > self._longest_try:
+                reason = f"it was still running after {self._longest_try:.0f} seconds"
+                self._queue.finish(claimed, Answer(status="failed", reason=reason))

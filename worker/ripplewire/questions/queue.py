@@ -1,8 +1,9 @@
 """The life of a question in SQL: queued, claimed under a lease, finished."""
 
 import json
+import time
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import Row, delete, func, select, update
@@ -30,6 +31,7 @@ class Claimed:
     request: QuestionRequest
     is_suspect: bool
     trouble_since: int | None
+    began: float = field(default_factory=time.monotonic)
 
 
 class QuestionQueue:

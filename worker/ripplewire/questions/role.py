@@ -11,11 +11,11 @@ from ripplewire_producers.moments import SECOND, now_micros
 
 def work(core: Core) -> Work:
     settings = core.settings
-    answerer = Answerer(core.questions, core.answer, settings.outage_patience, core.stop)
+    answerer = Answerer(core.questions, core.answer, settings.question_timeout, settings.outage_patience, core.stop)
 
     def sweep() -> None:
         """Finds the questions whose worker or wake-up was lost, or whose retry is due."""
-        core.questions.recover()
+        answerer.recover()
         if not core.redis.llen(task_name("answer")):
             core.broker.wake("answer", core.questions.due(answerer.free_of(settings.answer_concurrency)))
 

@@ -1,6 +1,5 @@
 """Running a `Loop` as a series of Celery tasks."""
 
-import os
 import threading
 import time
 from collections.abc import Callable
@@ -16,8 +15,8 @@ log = structlog.get_logger()
 
 _TASK_SECONDS = 60
 _BEAT_SECONDS = 2
-_WAKE_AGAIN_SECONDS = 2
-_MOST_IGNORED_WAKE_UPS = 10
+_WAKE_UP_SECONDS = 2
+_UNWOKEN_SECONDS = 5
 
 
 class LoopRunner:
@@ -31,12 +30,12 @@ class LoopRunner:
         self._step_error: str | None = None
         self._reported_error: str | None = None
 
-    def run(self) -> None:
+    def run(self, seconds: float = _TASK_SECONDS) -> None:
         """The body of one task. Staying a while between batches keeps the broker off the path of each event."""
         if not self._running.acquire(blocking=False):
             return
         try:
-            leave_at = time.monotonic() + _TASK_SECONDS
+            leave_at = time.monotonic() + seconds
             while time.monotonic() < leave_at and not self._stop.is_set():
                 if time.monotonic() >= self._next_beat:
                     self._beat()
@@ -47,16 +46,18 @@ class LoopRunner:
             self._running.release()
             self._ended.set()
 
-    def keep_awake(self, send_wake_up: Callable[[], bool]) -> None:
-        """Runs in a thread of its own, and takes the place of a scheduler that could itself be lost."""
-        ignored = 0
+    def keep_awake(self, send_wake_up: Callable[[], object]) -> None:
+        """Runs in a thread of its own, and takes the place of a scheduler that could itself be lost.
+
+        If no task starts, this thread does the work for a while. A full Redis takes no wake-up until ingest has made
+        room, and a pool that is busy with slow jobs would starve the loop.
+        """
         while not self._stop.is_set():
             self._ended.clear()
-            ignored = ignored + 1 if not self._running.locked() and send_wake_up() else 0
-            if ignored > _MOST_IGNORED_WAKE_UPS:
-                log.error("this worker no longer consumes; exiting so that it is restarted", loop=self.loop.name)
-                os._exit(1)
-            self._ended.wait(_WAKE_AGAIN_SECONDS)
+            if not self._running.locked():
+                send_wake_up()
+            if not self._ended.wait(_WAKE_UP_SECONDS):
+                self.run(_UNWOKEN_SECONDS)
 
     def wait_until_idle(self, seconds: float) -> None:
         if self._running.acquire(timeout=max(seconds, 0)):

@@ -12,10 +12,11 @@ from functools import partial
 import redis
 import structlog
 from celery import signals
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
 from ripplewire.core import Core
 from ripplewire.service.broker import task_name
+from ripplewire.service.consuming import DeafnessWatch, PromptConsumer
 from ripplewire.service.loops import LoopRunner
 from ripplewire.service.roles import work_of
 from ripplewire.service.work import Job, Work
@@ -33,17 +34,21 @@ def run_worker(settings: Settings, roles: Sequence[str]) -> None:
     runners = {loop.name: LoopRunner(loop, core.heartbeats, core.stop) for work in works for loop in work.loops}
     jobs = [job for work in works for job in work.jobs]
     own_queue = task_name(f"loops.{core.node}")
+    threads = len(runners) + sum(job.concurrency for job in jobs) + 4
+    deafness = DeafnessWatch(threads)
 
     def run_loop(name: str) -> None:
         if name in runners:  # A message may be left from an earlier process with this name and other roles.
             runners[name].run()
 
     def start_loops(**_: object) -> None:
+        for name, runner in runners.items():
+            wake = partial(deafness.call, partial(core.broker.send, "loop", name, queue=own_queue))
+            threading.Thread(target=runner.keep_awake, args=[wake], name=f"wake-{name}", daemon=True).start()
+
+    def on_ready(**_: object) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, stop)
-        for name, runner in runners.items():
-            wake = partial(core.broker.send, "loop", name, queue=own_queue)
-            threading.Thread(target=runner.keep_awake, args=[wake], name=f"wake-{name}", daemon=True).start()
         log.info("worker ready", roles=",".join(roles), node=core.node)
 
     def stop(*_: object) -> None:
@@ -55,13 +60,19 @@ def run_worker(settings: Settings, roles: Sequence[str]) -> None:
     for job in jobs:
         app.task(name=task_name(job.name))(_limited(job))
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Otherwise Celery takes over the root logger.
-    signals.worker_ready.connect(start_loops, weak=False)
+    # Before Celery connects, which it cannot do to a full Redis that only the loops can drain.
+    signals.celeryd_after_setup.connect(start_loops, weak=False)
+    signals.worker_ready.connect(on_ready, weak=False)
+    signals.task_received.connect(deafness.heard, weak=False)
     # Celery's worry about root concerns pickled messages, and these are JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
+    # It warns of a setting that is already made, each time that the broker is lost.
+    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
     app.Worker(
         hostname=f"{'+'.join(roles)}@{core.node}",
         pool="threads",  # torch hangs after a fork, and questions spend their time waiting for the model
-        concurrency=len(runners) + sum(job.concurrency for job in jobs) + 4,
+        concurrency=threads,
+        consumer_cls=PromptConsumer,
         queues=[own_queue, *(task_name(job.name) for job in jobs)],
         without_gossip=True,
         without_mingle=True,
