@@ -1,0 +1,18 @@
+"""The two forms of the suite. `FAULTS=long` chooses the long one."""
+
+import os
+from typing import NamedTuple
+
+
+class Form(NamedTuple):
+    is_long: bool
+    workers: dict[str, int]
+    events_a_second: int
+    outage_seconds: float
+
+
+# The short form also has a cheap encoder and shorter leases: see launcher.py.
+SHORT = Form(False, {"ingest": 2, "index": 2, "answer": 2}, events_a_second=8, outage_seconds=0)
+# Its outages outlast the Celery task that runs each loop, every lease and every heartbeat.
+LONG = Form(True, {"ingest": 3, "index": 2, "answer": 2}, events_a_second=16, outage_seconds=65)
+FORM = {"short": SHORT, "long": LONG}[os.environ.get("FAULTS") or "short"]

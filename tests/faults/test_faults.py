@@ -1,0 +1,288 @@
+"""Each scenario breaks one thing under load. `scenario.recovers()` then checks every promise in promises.py."""
+
+import os
+import signal
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+
+from faults import promises
+from faults.cluster import COLLECTION, MODEL_REPLY
+from faults.form import FORM
+from faults.scenario import Gate
+from ripplewire.service.broker import task_name
+from ripplewire_producers.stream import STREAM
+from support.waiting import eventually
+
+long_form_only = pytest.mark.skipif(not FORM.is_long, reason="runs with FAULTS=long")
+
+
+def test_an_edit_between_two_hops_changes_neither(scenario, cluster, load):
+    facts = [("Misery", "author", "Stephen King"), ("Tabitha Spruce", "birthplace", "Old Town")]
+    before = [load.publish(*fact) for fact in facts]
+    eventually(lambda: not promises.unrecorded(cluster, load, before))
+    question = "What is the birthplace of the spouse of the author of Misery?"
+    waiting = []
+
+    # The ledger lacks the middle hop, so the model is asked for it after the first is read and before the last.
+    with Gate() as gate:
+
+        def reply(body):
+            if "Stephen King" not in body["messages"][-1]["content"]:
+                return MODEL_REPLY
+            waiting.append(body)
+            return gate.hold() or "Tabitha Spruce"
+
+        cluster.model.reply = reply
+        asked = load.ask(question, options={"planner": "words"})
+        eventually(lambda: waiting)
+        edit = load.publish("Tabitha Spruce", "birthplace", "Bangor")
+        eventually(lambda: not promises.unrecorded(cluster, load, [edit]))
+
+    answer = cluster.client.answer(asked, wait=True)
+    edited_at = cluster.client.get("/v1/event", id=edit, namespace=load.namespace)["position"]
+    assert answer.position < edited_at
+    assert (answer.answer, [hop.event_id for hop in answer.hops]) == ("Old Town", [before[0], None, before[1]])
+    again = cluster.client.answer(load.ask(question, options={"planner": "words"}), wait=True)
+    assert (again.answer, again.hops[-1].event_id) == ("Bangor", edit)
+    promises.check_all(cluster, load)
+
+
+# The two that rebuild the index come early, while the ledger is small.
+@long_form_only
+def test_a_lost_collection_is_rebuilt_from_the_ledger(scenario, cluster, load):
+    eventually(lambda: promises.index_position(cluster))
+    cluster.qdrant.lose(COLLECTION)
+    eventually(lambda: len(cluster.qdrant.payloads(COLLECTION)) > promises.head(cluster), promises.PATIENCE_SECONDS, 1)
+    promises.check_all(cluster, load)
+
+
+def test_a_backup_taken_under_load_restores_and_the_index_follows(scenario, cluster, load, tmp_path):
+    """The commands are those of docs/operations.md."""
+
+    def postgres(program, *arguments):
+        subprocess.run([cluster.postgres.programs / program, *arguments], check=True)
+
+    def ledger():
+        return cluster.sql("SELECT * FROM events ORDER BY position")
+
+    answered = cluster.client.answer(load.ask_the_ledger(), wait=True)
+    before = ledger()
+    postgres("pg_dump", "--format=custom", "--file", tmp_path / "backup", cluster.database_url)
+    lost = cluster.client.publish(
+        {"namespace": "lost", "subject": "Atlantis", "relation": "is", "object": "dry"}, wait=True
+    )
+    eventually(lambda: promises.index_position(cluster) >= lost[0].position)
+    load.stop()
+
+    with cluster.killed("api", "ingest", "index", "answer"):
+        server, _, name = cluster.database_url.rpartition("/")
+        postgres("dropdb", "--force", "--maintenance-db", f"{server}/postgres", name)
+        postgres("createdb", "--maintenance-db", f"{server}/postgres", name)
+        postgres(
+            "pg_restore", "--single-transaction", "--no-owner", "--dbname", cluster.database_url, tmp_path / "backup"
+        )
+        assert ledger()[: len(before)] == before
+    cluster.wait_until_healthy()
+    assert cluster.client.answer(answered.id) == answered
+    assert cluster.client.facts("Atlantis", namespace="lost").state == "unknown"
+
+    # Sources send again what the backup may lack. What it has is a duplicate.
+    receipts = cluster.client.publish(load.events.values(), wait=True)
+    assert {receipt.status for receipt in receipts} <= {"duplicate", "recorded"}
+    promises.every_accepted_event_is_recorded_once(cluster, load)
+    promises.the_index_matches_the_ledger(cluster, load)
+    assert not [point for point in cluster.qdrant.payloads(COLLECTION).values() if point.get("namespace") == "lost"]
+
+
+def test_ingest_workers_killed_before_the_commit(scenario, cluster):
+    with scenario.events_in_flight(), cluster.killed("ingest"):
+        pass
+    scenario.recovers()
+
+
+def test_ingest_worker_killed_between_the_commit_and_the_acknowledgement(scenario, cluster, load):
+    with cluster.trap("die-after-commit", "Trapdoor"):
+        load.publish("Trapdoor", "state", "open")
+        eventually(lambda: scenario.deaths["ingest"])
+    scenario.recovers()
+
+
+def test_index_workers_killed_in_a_write(scenario, cluster):
+    with scenario.index_write_in_flight(), cluster.killed("index"):
+        pass
+    scenario.recovers()
+
+
+@long_form_only
+def test_index_workers_killed_in_a_search(scenario, cluster):
+    with scenario.search_in_flight(), cluster.killed("index"):
+        pass
+    scenario.recovers()
+
+
+def test_answer_workers_killed_in_a_question(scenario, cluster):
+    with scenario.question_in_flight(), cluster.killed("answer"):
+        pass
+    scenario.recovers()
+
+
+def test_everything_killed_at_once(scenario, cluster):
+    with ExitStack() as work:
+        for held in (scenario.question_in_flight, scenario.index_write_in_flight, scenario.events_in_flight):
+            work.enter_context(held())
+        with cluster.killed("api", "ingest", "index", "answer"):
+            cluster.redis_server.stop()
+            cluster.postgres.stop()
+            work.close()
+            cluster.mend()
+    scenario.recovers()
+
+
+@long_form_only
+def test_ingest_worker_frozen_while_it_holds_the_ledger(scenario, cluster, load):
+    """As when its machine vanishes: the connection stays open, and so does its transaction."""
+    with cluster.trap("freeze-before-commit", "Glacier") as trap:
+        load.publish("Glacier", "state", "frozen")
+        eventually(lambda: not trap.exists())
+    try:
+        scenario.recovers()
+    finally:
+        for pid in cluster.pids("ingest"):
+            os.kill(pid, signal.SIGCONT)
+    scenario.ingest_goes_on()
+    promises.check_all(cluster, load)
+
+
+def test_redis_killed_and_restarted(scenario, cluster, load):
+    with scenario.events_in_flight():
+        cluster.redis_server.stop()
+    event = {"subject": "Lost", "relation": "is", "object": "refused", "namespace": load.namespace}
+    assert cluster.client.http.post("/v1/events", json=event).status_code == 503
+    assert cluster.client.facts("Oakmill", "city", namespace=load.namespace).state == "held"
+    scenario.let_the_outage_last()
+    cluster.redis_server.start()
+    scenario.recovers()
+    assert not scenario.deaths
+
+
+def test_the_brokers_queues_lost(scenario, cluster, load):
+    with cluster.killed("answer"):
+        load.ask_the_model()
+        load.stop()  # A later question's wake-up would hide the loss.
+        assert cluster.redis.llen(task_name("answer"))
+        cluster.redis.delete(*(key for key in cluster.redis.scan_iter() if key != STREAM.encode()))
+    eventually(lambda: not promises.unfinished(cluster, load, load.questions))
+    scenario.recovers()
+
+
+def test_redis_emptied_once_the_backlog_is_recorded(scenario, cluster, load):
+    load.stop()
+    eventually(lambda: not cluster.redis.xlen(STREAM))
+    cluster.redis.flushall()
+    scenario.recovers()
+    assert not scenario.deaths
+
+
+def test_a_redis_out_of_memory_refuses_events_and_still_drains(scenario, cluster, load):
+    with cluster.killed("ingest"):
+        load.publish("Lighthouse", "keeper", "Ruth Abara")
+        cluster.redis.config_set("maxmemory", 1)
+    event = {"subject": "Lost", "relation": "is", "object": "refused", "namespace": load.namespace}
+    assert cluster.client.http.post("/v1/events", json=event).status_code in (429, 503)
+    eventually(lambda: not cluster.redis.xlen(STREAM))
+    cluster.redis.config_set("maxmemory", 0)
+    scenario.recovers()
+
+
+def test_postgresql_stopped_refuses_no_event(scenario, cluster, load):
+    with scenario.question_in_flight():
+        with scenario.events_in_flight():
+            cluster.postgres.stop()
+        eventually(lambda: cluster.problem_of("database") and cluster.problem_of("ingest"))
+        assert cluster.client.http.get("/healthz").status_code == 503
+        load.publish("Lighthouse", "keeper", "Ruth Abara")
+        accepted = len(load.events)
+        eventually(lambda: len(load.events) > accepted + 2 * FORM.events_a_second)
+        scenario.let_the_outage_last()
+        cluster.postgres.start()
+    scenario.recovers()
+    assert not scenario.deaths
+    assert not cluster.sql("SELECT id FROM questions WHERE namespace = %s AND crashes > 0", load.namespace)
+
+
+@pytest.mark.parametrize("fault", ["down", "hanging", "failing"])
+def test_qdrant_away_holds_up_only_the_index(scenario, cluster, load, fault):
+    with Gate() as gate:
+        if fault == "down":
+            cluster.qdrant.is_down = True
+        elif fault == "hanging":
+            cluster.qdrant.around = lambda route, serve: gate.hold() or (503, "gave up")
+        else:
+            cluster.qdrant.around = lambda route, serve: serve() and (500, "failed after doing the work")
+        needs_the_index = load.ask_the_model()
+        if fault == "hanging" and not FORM.is_long:
+            eventually(gate.is_holding)  # Only the long form waits for the call to time out.
+        else:
+            eventually(lambda: "Qdrant" in (cluster.problem_of("index") or ""))
+        scenario.let_the_outage_last(1 if fault == "hanging" else 0.2)
+        scenario.ingest_goes_on()
+        assert cluster.client.answer(load.ask_the_ledger(), wait=True).status == "answered"
+        assert not cluster.client.answer(needs_the_index).finished
+        cluster.qdrant.reset()
+    scenario.recovers()
+    assert not scenario.deaths
+
+
+@pytest.mark.parametrize("fault", ["down", "hanging", "failing"])
+def test_the_model_away_holds_up_only_the_questions_that_need_it(scenario, cluster, load, fault):
+    with Gate() as gate:
+        if fault == "down":
+            cluster.model.is_down = True
+        else:
+            cluster.model.reply = (lambda body: gate.hold() or 503) if fault == "hanging" else (lambda body: 500)
+        needs_the_model = load.ask_the_model()
+        if fault == "hanging" and not FORM.is_long:
+            eventually(gate.is_holding)
+        else:
+            eventually(lambda: "model server" in (cluster.client.answer(needs_the_model).reason or ""))
+        scenario.let_the_outage_last(0.2)
+        scenario.ingest_goes_on()
+        assert cluster.client.answer(load.ask_the_ledger(), wait=True).status == "answered"
+        assert not cluster.client.answer(needs_the_model).finished
+        cluster.model.reset()
+    scenario.recovers()
+    assert not scenario.deaths
+
+
+def test_an_event_that_kills_its_worker_is_parked_shown_and_can_be_retried(scenario, cluster, load):
+    def refusals():
+        return cluster.client.get("/v1/refusals", namespace=load.namespace)["refusals"]
+
+    with cluster.trap("die-before-commit", "Nightshade"):
+        poison = load.publish("Nightshade", "state", "deadly")
+        (parked,) = eventually(refusals, promises.PATIENCE_SECONDS, 0.2)
+        scenario.ingest_goes_on()
+    assert (parked["kind"], parked["id"]) == ("parked", poison)
+    assert "crashed its worker" in parked["reason"]
+    assert 3 <= scenario.deaths["ingest"] <= 5
+
+    retry = f"/v1/refusals/{parked['number']}/retry"
+    assert cluster.client.request("POST", retry, params={"namespace": load.namespace})["status"] == "recorded"
+    scenario.recovers()
+
+
+def test_a_question_that_kills_its_worker_is_parked_shown_and_can_be_retried(scenario, cluster, load):
+    def failed():
+        return cluster.client.get("/v1/questions", namespace=load.namespace, status="failed")["questions"]
+
+    with cluster.trap("die-answering", "Nightshade"):
+        poison = load.ask("Who grows Nightshade?", strategy="ike")
+        (parked,) = eventually(failed, 300, 0.2)
+    assert parked["id"] == poison
+    assert "crashed" in parked["reason"]
+    assert scenario.deaths == {"answer": 4}
+
+    assert cluster.client.request("POST", f"/v1/questions/{poison}/retry")["status"] != "failed"
+    scenario.recovers()
