@@ -48,8 +48,7 @@ class Database:
             options = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
         # Transactions are begun by hand: readers need none, and SQLite's writers need BEGIN IMMEDIATE.
         self.engine = create_engine(self.url, connect_args=options, isolation_level="AUTOCOMMIT", **pool)
-        if self.is_sqlite:
-            event.listen(self.engine, "connect", _configure_sqlite)
+        event.listen(self.engine, "connect", _configure_sqlite if self.is_sqlite else _configure_postgresql)
 
     @classmethod
     def open(cls, url: str) -> "Database":
@@ -182,6 +181,12 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
             time.sleep(0.02)
     for pragma in ("synchronous=FULL", "foreign_keys=ON", "cache_size=-32000", "wal_autocheckpoint=10000"):
         connection.execute(f"PRAGMA {pragma}")
+
+
+def _configure_postgresql(connection: Any, _record: object) -> None:
+    # Reads walk an index in order and stop early. A plan made for the average key sorts all of a busy key's versions.
+    connection.execute("SET plan_cache_mode = force_custom_plan; SET enable_sort = off; SET jit = off")
+    connection.commit()
 
 
 def _roll_back(connection: Connection) -> None:

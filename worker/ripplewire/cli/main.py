@@ -1,5 +1,6 @@
 """The `ripplewire` command."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -71,6 +72,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # An ASCII terminal must not stop a command.
     try:
         app(prog_name="ripplewire")
     except RipplewireError as error:
