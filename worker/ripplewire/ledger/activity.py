@@ -17,7 +17,7 @@ from ripplewire_producers.moments import Moment
 
 _SOURCES_APART = 5
 _MOST_BUCKETS = 48
-_FACTS_SHOWN = 8
+_FACTS_SHOWN = 6
 _FLIP_FLOP_RETURNS = 2
 
 

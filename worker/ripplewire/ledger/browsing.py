@@ -21,7 +21,8 @@ _FIRST_BARE_NAME = [
     select(events.c[f"{side}_ref", side])
     .where(
         events.c.namespace == bindparam("namespace"),
-        events.c[f"{side}_ref"].between(bindparam("first"), bindparam("last")),
+        events.c[f"{side}_ref"] >= bindparam("first"),
+        events.c[f"{side}_ref"] <= bindparam("last"),
     )
     .order_by(events.c[f"{side}_ref"])
     .limit(1)
@@ -31,7 +32,8 @@ _PAIRED_NAMES = (
     select(pairings.c["name_ref", "name", "entity_id"])
     .where(
         pairings.c.namespace == bindparam("namespace"),
-        pairings.c.name_ref.between(bindparam("first"), bindparam("last")),
+        pairings.c.name_ref >= bindparam("first"),
+        pairings.c.name_ref <= bindparam("last"),
     )
     .order_by(pairings.c.name_ref, pairings.c.id_ref)
     .limit(bindparam("limit"))

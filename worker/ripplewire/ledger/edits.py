@@ -75,7 +75,7 @@ def _edit(now: Snapshot, event: Recorded, version: Version | None) -> Edit:
 
 
 def _values(now: Snapshot, about: Recorded, position: int) -> tuple[list[Named], bool]:
-    """What held at the start of `about` as known at `position`, under today's aliases, and whether that is cut short."""
+    """What held at the start of `about` as known at `position`, under today's aliases, and if that is cut short."""
     then = Snapshot(Log(now.log.database, now.namespace, position), about.valid_from, now.zone, now.identities)
     key = now.key_of(about)
     if not key or not about.clears_key:

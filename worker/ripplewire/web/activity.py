@@ -50,7 +50,7 @@ def list_edits(
 ) -> Edits:
     """Edits, newest first, each with its old and new values.
 
-    One request looks back over a bounded stretch of the ledger, so a page can be short or empty and still have a `next`.
+    A request looks back over a bounded stretch of the ledger, so a short or empty page can still have a `next`.
     """
     caller.require("read", namespace)
     now = core.ledger.snapshot(namespace)

@@ -13,7 +13,11 @@ export class ApiError extends Error {
 export async function request(method, path, { query = {}, body, ...options } = {}) {
   let response, text;
   try {
-    response = await fetch(path + toQuery(query), { method, ...options, body: typeof body === "object" ? JSON.stringify(body) : body });
+    response = await fetch(path + toQuery(query), {
+      method,
+      ...options,
+      body: typeof body === "object" ? JSON.stringify(body) : body,
+    });
     text = await response.text();
   } catch {
     options.signal?.throwIfAborted();

@@ -9,6 +9,7 @@ import { icon } from "./icons.js";
 import { badge, entityLink, nothing } from "./parts.js";
 import { entityHref } from "./place.js";
 
+const MOST_ACROSS = 3;
 const HEADLINES = {
   queued: "Waiting for a worker…",
   running: "Working on it…",
@@ -21,7 +22,9 @@ const HEADLINES = {
 export const isFinished = (answer) => !["queued", "running"].includes(answer.status);
 
 export function answerView(answer, ...actions) {
-  const candidates = answer.candidates.map((one) => h("a.button", { href: entityHref(one.subject, one.subject_id) }, one.subject, h("code", one.subject_id)));
+  const candidates = answer.candidates.map((one) =>
+    h("a.button", { href: entityHref(one.subject, one.subject_id) }, one.subject, h("code", one.subject_id)),
+  );
   return h(
     "section.card.answer",
     { class: answer.status, "aria-label": "Answer" },
@@ -29,7 +32,13 @@ export function answerView(answer, ...actions) {
       "header",
       h(
         "div",
-        h("p.asked", { dir: "auto" }, answer.question),
+        h(
+          "p.asked",
+          { dir: "auto" },
+          answer.question,
+          answer.at && ` · true at ${moment(answer.at)}`,
+          answer.known_at && ` · as known at ${moment(answer.known_at)}`,
+        ),
         h("p.headline", { dir: "auto" }, answer.status === "answered" ? answer.answer : HEADLINES[answer.status]),
         answer.reason && h("p.muted", sentence(answer.reason)),
         answer.status === "answered" && h("p.grounds", grounds(answer.hops)),
@@ -42,7 +51,7 @@ export function answerView(answer, ...actions) {
   );
 }
 
-export function grounds(hops) {
+function grounds(hops) {
   const fromModel = hops.filter((hop) => hop.origin === "model").length;
   if (!hops.length) return badge("unknown", "From the model, with no hops to check");
   if (fromModel) return badge("unknown", `${fromModel} of ${counted(hops.length, "hop")} from the model’s memory`);
@@ -53,7 +62,10 @@ function chain({ hops, missing }) {
   const steps = [...hops, ...(missing ? [{ ...missing, origin: "missing" }] : [])];
   let reached;
   const items = steps.map((hop) => {
-    const ends = [[hop.subject, hop.subject_id], [hop.object, hop.object_id]];
+    const ends = [
+      [hop.subject, hop.subject_id],
+      [hop.object, hop.object_id],
+    ];
     const [from, to] = hop.inverse ? ends.reverse() : ends;
     // A key with several values branches, so a hop need not start where the last one ended.
     const start = from[0]?.toLowerCase() !== reached && h(".node.start", entityLink(...from));
@@ -61,7 +73,8 @@ function chain({ hops, missing }) {
     const end = to[0] ? entityLink(...to) : nothing(hop.origin === "missing" ? "?" : "vacant");
     return h("li.hop", { class: hop.origin }, start, h(".step", link(hop), h(".node", end)));
   });
-  return h("ol.chain", { "aria-label": "Chain of hops" }, items);
+  const isShortLine = items.length <= MOST_ACROSS && items.slice(1).every((item) => !item.querySelector(".start"));
+  return h("ol.chain", { class: isShortLine && "across", "aria-label": "Chain of hops" }, items);
 }
 
 function link(hop) {
@@ -75,7 +88,11 @@ function origin(hop) {
   if (hop.origin === "missing") return [h("span", "Not in the ledger"), record("Add this fact")];
   if (hop.origin === "model") return [h("span.mark", icon("model"), "Model’s memory"), record("Confirm or correct")];
   return [
-    h("span.mark", icon("ledger"), hop.event_id ? evidenceLink(hop.source, hop.event_id, hop.source, hop) : "Ledger"),
+    h(
+      "span.mark",
+      icon("ledger"),
+      hop.event_id ? evidenceLink(hop.source, hop.event_id, `Ledger: ${hop.source}`, hop) : "Ledger",
+    ),
     hop.valid_from && h("span", `from ${moment(hop.valid_from)}`),
     hop.disputed_by?.length > 0 && h("span", badge("disputed"), " ", claims(hop.disputed_by)),
   ];
@@ -84,7 +101,9 @@ function origin(hop) {
 function workings({ thought, position, model, usage }) {
   const facts = [
     position != null && `Read at ledger position ${number(position)}`,
-    usage?.model_calls ? `${counted(usage.model_calls, "call")} to ${model}` : position != null && "no call to the model",
+    usage?.model_calls
+      ? `${counted(usage.model_calls, "call")} to ${model}`
+      : position != null && "no call to the model",
     usage?.seconds > 0 && `${usage.seconds.toFixed(2)} s`,
   ].filter(Boolean);
   const reasoning = thought && h("details.more", h("summary", "Reasoning"), h("p.thought", thought));

@@ -9,7 +9,9 @@ const STEPS = 500;
 /** Changes `clocks.at` and `clocks.known_at`, then calls `onChange`. `fit` gives the sliders their ranges. */
 export function clockControls(clocks, onChange) {
   let [axis, learned] = [null, []];
-  const at = clock("at", "True at", "In the world", (step) => dateOn(axis, axis.start + ((axis.end - axis.start) * step) / STEPS));
+  const at = clock("at", "True at", "In the world", (step) =>
+    dateOn(axis, axis.start + ((axis.end - axis.start) * step) / STEPS),
+  );
   const known = clock("known_at", "As known at", "Leaves out what was recorded later", (step) => learned[step] ?? "");
   const reset = button("Back to now", () => set({ at: "", known_at: "" }));
 
@@ -37,7 +39,9 @@ export function clockControls(clocks, onChange) {
     const knownAt = Date.parse(clocks.known_at);
     if (moved !== at.slider) at.slider.value = axis.share(instantOf(clocks)) * STEPS;
     if (moved !== known.slider) {
-      known.slider.value = clocks.known_at ? learned.findLastIndex((time) => Date.parse(time) <= knownAt) : learned.length;
+      known.slider.value = clocks.known_at
+        ? learned.findLastIndex((time) => Date.parse(time) <= knownAt)
+        : learned.length;
     }
   }
 

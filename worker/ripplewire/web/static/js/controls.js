@@ -24,6 +24,15 @@ export function writing(control) {
 export const textInput = (name, attributes = {}) =>
   h("input", { type: "text", name, autocomplete: "off", dir: "auto", ...attributes });
 
+/** Catches a date in another form here, before it becomes a refused event. */
+export const dateInput = (name, attributes = {}) =>
+  textInput(name, {
+    pattern: String.raw`\s*\d{4}(-\d\d(-\d\d([Tt ].+)?)?)?\s*`,
+    title: DATE_EXAMPLE,
+    placeholder: "Now",
+    ...attributes,
+  });
+
 /** `control` is an input, or an element around one. */
 export function field(label, control, hint) {
   const input = control.querySelector("input") ?? control;
@@ -35,16 +44,25 @@ export function field(label, control, hint) {
 
 /** `options` are pairs of a value and its label. */
 export function choice(attributes, options, chosen = "") {
-  const select = h("select", attributes, options.map(([value, label]) => h("option", { value }, label)));
+  const select = h(
+    "select",
+    attributes,
+    options.map(([value, label]) => h("option", { value }, label)),
+  );
   select.value = chosen;
   return select;
 }
 
-export const checkbox = (name, label, checked) => h("label.checkbox", h("input", { type: "checkbox", name, checked }), label);
+export const checkbox = (name, label, checked) =>
+  h("label.checkbox", h("input", { type: "checkbox", name, checked }), label);
 
 /** `links` are a label, an address and whether it is the one shown. */
 export const tabs = (name, links) =>
-  h("nav.tabs", { "aria-label": name }, links.map(([label, href, isOn]) => h("a", { href, "aria-current": isOn && "page" }, label)));
+  h(
+    "nav.tabs",
+    { "aria-label": name },
+    links.map(([label, href, isOn]) => h("a", { href, "aria-current": isOn && "page" }, label)),
+  );
 
 /** `submit` gets the fields that were filled in. If it fails, the form keeps them, says why and marks the field. */
 export function form(submit, ...content) {
@@ -55,13 +73,17 @@ export function form(submit, ...content) {
     fill(problem);
     for (const input of element.elements) input.removeAttribute("aria-invalid");
     const given = Object.fromEntries([...new FormData(element)].filter(([, value]) => value.trim()));
-    whileBusy(element, () => submit(given, event.submitter), (error) => {
-      fill(problem, notice("bad", sentence(error.message)));
-      const culprit = element.elements.namedItem(error.body?.field);
-      culprit?.setAttribute("aria-invalid", "true");
-      culprit?.closest("details")?.setAttribute("open", "");
-      culprit?.focus();
-    });
+    whileBusy(
+      element,
+      () => submit(given),
+      (error) => {
+        fill(problem, notice("bad", sentence(error.message)));
+        const culprit = element.elements.namedItem(error.body?.field);
+        culprit?.setAttribute("aria-invalid", "true");
+        culprit?.closest("details")?.setAttribute("open", "");
+        culprit?.focus();
+      },
+    );
   });
   return element;
 }

@@ -17,8 +17,13 @@ export function openDialog(title, ...content) {
 
 /** Stays open, with what was typed, until `submit` succeeds. */
 export function openForm({ title, verb, kind = "primary", submit }, ...content) {
-  const actions = h("footer", button("Cancel", () => dialog.close()), h("button.button", { class: kind }, verb));
-  const dialog = openDialog(title, form(async (fields) => (await submit(fields), dialog.close()), content, actions));
+  const actions = h(
+    "footer",
+    button("Cancel", () => dialog.close()),
+    h("button.button", { class: kind }, verb),
+  );
+  const submitAndClose = (fields) => Promise.resolve(submit(fields)).then(() => dialog.close());
+  const dialog = openDialog(title, form(submitAndClose, content, actions));
 }
 
 export function closeDialogs() {

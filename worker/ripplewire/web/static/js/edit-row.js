@@ -17,15 +17,22 @@ export function editRow(edit) {
     h("span.op", { class: event.op }, event.op),
     h(".edit-key", key(edit)),
     h(".edit-change", change(edit), h(".edit-notes", notes(edit))),
-    h(".edit-origin", h("button.link", { type: "button", title: "Show the evidence", onclick: open }, event.source), since(event.recorded_at)),
+    h(
+      ".edit-origin",
+      h("button.link", { type: "button", title: "Show the evidence", onclick: open }, event.source),
+      since(event.recorded_at),
+    ),
   );
 }
 
 function key({ event, target, subject, relation }) {
   if (subject) return [entityLink(subject.name, subject.id), h("span.relation", relation)];
   const alias = event.op === "alias" ? event : target;
-  if (!alias) return [h("span.name", `${event.target.source}/${event.target.id}`), h("span.relation", "is not recorded")];
-  const name = alias.relation ? h("span.name", alias.relation) : entityLink(alias.subject ?? alias.subject_id, alias.subject_id);
+  if (!alias)
+    return [h("span.name", `${event.target.source}/${event.target.id}`), h("span.relation", "is not recorded")];
+  const name = alias.relation
+    ? h("span.name", alias.relation)
+    : entityLink(alias.subject ?? alias.subject_id, alias.subject_id);
   return [name, h("span.relation", "same as")];
 }
 
@@ -41,7 +48,9 @@ function change(edit) {
 
 function values(list, isPartial) {
   const hidden = list.length - VALUES_SHOWN;
-  const shown = list.slice(0, VALUES_SHOWN).map((value, index) => [index > 0 && ", ", entityLink(value.name, value.id)]);
+  const shown = list
+    .slice(0, VALUES_SHOWN)
+    .map((value, index) => [index > 0 && ", ", entityLink(value.name, value.id)]);
   return list.length ? [shown, hidden > 0 && ` and ${isPartial ? "many" : number(hidden)} more`] : null;
 }
 
@@ -49,7 +58,8 @@ function notes({ event, target, status, disputed_by }) {
   const about = target ?? event;
   const isDated = about.valid_from && about.valid_from !== about.time;
   return [
-    (isDated || about.valid_to) && h("span", isDated && `from ${moment(about.valid_from)} `, about.valid_to && `until ${moment(about.valid_to)}`),
+    (isDated || about.valid_to) &&
+      h("span", isDated && `from ${moment(about.valid_from)} `, about.valid_to && `until ${moment(about.valid_to)}`),
     disputed_by.length > 0 && badge("disputed"),
     MARKED.has(status) && badge(status),
   ];

@@ -1,7 +1,7 @@
 // Adding, ending and retracting facts.
 
 import { ApiError, inNamespace, request } from "./api.js";
-import { DATE_EXAMPLE, checkbox, field, textInput } from "./controls.js";
+import { DATE_EXAMPLE, checkbox, dateInput, field, textInput } from "./controls.js";
 import { closeDialogs, openForm } from "./dialog.js";
 import { h } from "./dom.js";
 import { moment } from "./format.js";
@@ -22,21 +22,34 @@ export function addFact(known = {}) {
   function entityField(name, label, placeholder) {
     const id = (ids[name] = input(`${name}_id`));
     let isPicked = Boolean(id.value);
-    const oninput = () => isPicked && ([id.value, isPicked] = ["", false]);
-    const onPick = (picked) => ([id.value, isPicked] = [picked.id ?? "", true]);
+    function oninput() {
+      if (isPicked) id.value = "";
+      isPicked = false;
+    }
+    function onPick(picked) {
+      id.value = picked.id ?? "";
+      isPicked = true;
+    }
     return field(label, suggesting(input(name, { required: true, placeholder, oninput }), findNames, onPick));
   }
 
   openForm(
-    { title: "Add a fact", verb: "Add fact", submit: publisher(({ beside, ...fields }) => ({ op: beside ? "add" : "set", ...fields })) },
+    {
+      title: "Add a fact",
+      verb: "Add fact",
+      submit: publisher(({ beside, ...fields }) => ({ op: beside ? "add" : "set", ...fields })),
+    },
     entityField("subject", "Subject", "Larkspur Cycles"),
-    field("Relation", suggesting(input("relation", { required: true, placeholder: "headquarters" }), findIn("relations"))),
+    field(
+      "Relation",
+      suggesting(input("relation", { required: true, placeholder: "headquarters" }), findIn("relations")),
+    ),
     entityField("object", "Value", "Port Merrow"),
     checkbox("beside", "Keep the other values, instead of replacing them"),
     h(
       ".field-row",
-      field("True from", input("valid_from", { placeholder: "Now" }), DATE_EXAMPLE),
-      field("True until", input("valid_to", { placeholder: "Further notice" })),
+      field("True from", dateInput("valid_from"), DATE_EXAMPLE),
+      field("True until", dateInput("valid_to", { placeholder: "Further notice" })),
     ),
     h(
       "details.more",
@@ -56,7 +69,7 @@ export function endFact(fact) {
     { title: "End this fact", verb: "End fact", submit },
     statement(fact),
     h("p.muted", "It was true, and stops being true. Questions about earlier times still find it."),
-    field("No longer true from", textInput("valid_from", { placeholder: "Now" }), DATE_EXAMPLE),
+    field("No longer true from", dateInput("valid_from"), DATE_EXAMPLE),
   );
 }
 
@@ -66,7 +79,10 @@ export function retractEvent(source, id, summary) {
   openForm(
     { title: "Retract this edit", verb: "Retract", kind: "danger", submit },
     summary,
-    h("p.muted", "It was never true, so whatever it replaced holds again. It stays in the history, and the retraction can itself be retracted."),
+    h(
+      "p.muted",
+      "It was never true, so whatever it replaced holds again. It stays in the history, and the retraction can itself be retracted.",
+    ),
     field("Reason (optional)", textInput("text")),
   );
 }
@@ -87,7 +103,7 @@ function newEventId() {
   return (Date.now() * 1000).toString(16) + random.toString(16).padStart(8, "0");
 }
 
-export async function publish(event) {
+async function publish(event) {
   const { receipts } = await request("POST", "v1/events", { query: { wait: true }, body: event });
   report(receipts[0]);
 }
@@ -97,7 +113,8 @@ export function report(receipt) {
   announce("counts");
   if (["rejected", "conflict"].includes(receipt.status)) throw new ApiError(receipt.reason, 400, receipt);
   const cause = receipt.superseded_by;
-  if (receipt.status === "accepted") toast("warn", "Accepted and safely queued, but not recorded yet. See Health for the backlog.");
+  if (receipt.status === "accepted")
+    toast("warn", "Accepted and safely queued, but not recorded yet. See Health for the backlog.");
   else if (cause) toast("warn", `Recorded, but it does not hold now: ${describeCause(cause)}.`);
   else toast("good", "Recorded.");
   announce("edited");

@@ -10,20 +10,40 @@ import { badge, definitions, externalLink, notice, quotation, when } from "./par
 import { entityHref, href } from "./place.js";
 import { region } from "./states.js";
 
-const OPS = { set: "Sets the value", add: "Adds a value", end: "Ends", retract: "Retracts an edit", alias: "Joins two names" };
+const OPS = {
+  set: "Sets the value",
+  add: "Adds a value",
+  end: "Ends",
+  retract: "Retracts an edit",
+  alias: "Joins two names",
+};
 
 /** `fate` is what the caller knows of it since: the `status`, `disputed_by`, `superseded_by` and `retracted_by` of a version. */
 export function showEvidence(source, id, fate = {}) {
   const body = h(".stack");
   openDialog("Evidence", body);
-  region(body, null, () => get("v1/event", { source, id }), (event) => evidence(event, fate));
+  region(
+    body,
+    null,
+    () => get("v1/event", { source, id }),
+    (event) => evidence(event, fate),
+  );
 }
 
 export const evidenceLink = (source, id, label = source, fate = {}) =>
-  h("button.link", { type: "button", title: "Show the evidence", onclick: () => showEvidence(source, id, fate) }, label);
+  h(
+    "button.link",
+    { type: "button", title: "Show the evidence", onclick: () => showEvidence(source, id, fate) },
+    label,
+  );
 
 export const claims = (disputedBy) =>
-  disputedBy.map((claim, index) => [index > 0 && "; ", evidenceLink(claim.source, claim.event_id), " says ", h("strong", claim.object)]);
+  disputedBy.map((claim, index) => [
+    index > 0 && "; ",
+    evidenceLink(claim.source, claim.event_id),
+    " says ",
+    h("strong", claim.object),
+  ]);
 
 function summary(event) {
   if (event.op === "retract") return h("p.statement", `Retraction of ${event.target.source}/${event.target.id}`);
@@ -57,8 +77,14 @@ function evidence(event, fate) {
     impact(event),
     h(
       "footer",
-      fate.status !== "retracted" && writing(button("Retract…", () => retractEvent(event.source, event.id, summary(event)), "risky")),
-      hasTimeline && h("a.button", { href: entityHref(event.subject, event.subject_id, { relation: event.relation }) }, "Open the timeline"),
+      fate.status !== "retracted" &&
+        writing(button("Retract…", () => retractEvent(event.source, event.id, summary(event)), "risky")),
+      hasTimeline &&
+        h(
+          "a.button",
+          { href: entityHref(event.subject, event.subject_id, { relation: event.relation }) },
+          "Open the timeline",
+        ),
     ),
   ];
 }
@@ -66,11 +92,20 @@ function evidence(event, fate) {
 /** The answers that the event made stale, looked up only when the user asks. */
 function impact({ source, id }) {
   const list = h("div");
-  const item = (address, question, outcome) => h("li", h("a.name", { href: address }, question), h("p.detail", outcome));
+  const item = (address, question, outcome) =>
+    h("li", h("a.name", { href: address }, question), h("p.detail", outcome));
   function draw({ answers, changes, next }) {
     const items = [
-      ...changes.map((change) => item(href("watches", { id: change.watch_id }), change.question, `Watch: ${change.old ?? change.old_status} → ${change.new ?? change.new_status}`)),
-      ...answers.map((answer) => item(href("ask", { id: answer.id }), answer.question, `Was answered: ${answer.answer ?? answer.status}`)),
+      ...changes.map((change) =>
+        item(
+          href("watches", { id: change.watch_id }),
+          change.question,
+          `Watch: ${change.old ?? change.old_status} → ${change.new ?? change.new_status}`,
+        ),
+      ),
+      ...answers.map((answer) =>
+        item(href("ask", { id: answer.id }), answer.question, `Was answered: ${answer.answer ?? answer.status}`),
+      ),
     ];
     const rest = next && h("p.muted", "There may be more; ", h("code", "ripplewire impact"), " lists them all.");
     return items.length || next ? [h("ul.impact", items), rest] : h("p.muted", "It made no stored answer stale.");

@@ -8,7 +8,12 @@ const BY_LENGTH = {
   10: formatter({ ...DATE, timeZone: "UTC" }),
 };
 const INSTANT = formatter({ ...DATE, hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
-const UNITS = [[86400, "d"], [3600, "h"], [60, "min"], [1, "s"]];
+const UNITS = [
+  [86400, "d"],
+  [3600, "h"],
+  [60, "min"],
+  [1, "s"],
+];
 
 export const number = (value) => (value == null ? "–" : value.toLocaleString());
 export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
@@ -20,6 +25,7 @@ export function moment(text) {
 }
 
 export function period(from, to) {
+  if (from === to) return `never; claimed from ${moment(from)}`;
   return to ? `${moment(from)} – ${moment(to)}` : `from ${moment(from)}`;
 }
 

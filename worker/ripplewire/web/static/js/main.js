@@ -19,9 +19,18 @@ import { empty, failure } from "./states.js";
 
 // A page is a function of its parameters and of a signal that fires when the user leaves it.
 const PAGES = new Map(
-  Object.entries({ edits: editsPage, entity: entityPage, ask: askPage, watches: watchesPage, review: reviewPage, problems: problemsPage, health: healthPage }),
+  Object.entries({
+    edits: editsPage,
+    entity: entityPage,
+    ask: askPage,
+    watches: watchesPage,
+    review: reviewPage,
+    problems: problemsPage,
+    health: healthPage,
+  }),
 );
-const notFound = () => empty("search", "There is no such page", null, h("a.button", { href: href("edits") }, "See the edits"));
+const notFound = () =>
+  empty("search", "There is no such page", null, h("a.button", { href: href("edits") }, "See the edits"));
 
 function openConsole() {
   const main = h("main");
@@ -55,5 +64,15 @@ try {
   if (await resumeSession()) openConsole();
   else fill(document.body, signInPage());
 } catch (error) {
-  fill(document.body, h("main.alone", brand(), h("section.card", failure(error, () => location.reload()))));
+  fill(
+    document.body,
+    h(
+      "main.alone",
+      brand(),
+      h(
+        "section.card",
+        failure(error, () => location.reload()),
+      ),
+    ),
+  );
 }

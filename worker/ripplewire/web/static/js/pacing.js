@@ -9,12 +9,18 @@ export function debounced(action, milliseconds, signal) {
   };
 }
 
-/** Runs never overlap, and a hidden tab costs the server nothing. `action` shows its own failures. */
+const REST_PER_WORK = 8;
+const LONGEST_REST = 20000;
+
+/** A slow run earns the server a longer rest, and a hidden tab costs it nothing. `action` shows its own failures. */
 export async function repeat(action, milliseconds, signal) {
+  let rest = milliseconds;
   while (true) {
-    await new Promise((resolve) => setTimeout(resolve, milliseconds));
+    await new Promise((resolve) => setTimeout(resolve, rest));
     if (signal?.aborted) return;
+    const started = performance.now();
     if (!document.hidden) await action().catch(() => {});
+    rest = Math.max(milliseconds, Math.min(LONGEST_REST, (performance.now() - started) * REST_PER_WORK));
   }
 }
 

@@ -18,8 +18,13 @@ export function pagedList(element, signal, { fetchPage, row, whenEmpty }) {
     return { items, hasMore: items.length === pages * PAGE };
   }
 
+  function showMore() {
+    pages++;
+    return refresh();
+  }
+
   function draw({ items, hasMore }) {
-    const more = hasMore && h(".list-footer", button("Show more", () => (pages++, refresh())));
+    const more = hasMore && h(".list-footer", button("Show more", showMore));
     return items.length ? [h("ul.rows", items.map(row)), more] : whenEmpty();
   }
 

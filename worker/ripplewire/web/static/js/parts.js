@@ -51,7 +51,10 @@ export const transition = (before, after) =>
 
 /** Terms and their values, less those with no value. */
 export const definitions = (rows) =>
-  h("dl.definitions", Object.entries(rows).map(([term, value]) => value && [h("dt", term), h("dd", value)]));
+  h(
+    "dl.definitions",
+    Object.entries(rows).map(([term, value]) => value && [h("dt", term), h("dd", value)]),
+  );
 
 export const table = (headings, rows) =>
   h(
@@ -59,12 +62,31 @@ export const table = (headings, rows) =>
     { tabindex: 0 },
     h(
       "table",
-      h("thead", h("tr", headings.map((heading) => h("th", { scope: "col" }, heading)))),
-      h("tbody", rows.map((cells) => h("tr", cells.map((cell) => h("td", cell))))),
+      h(
+        "thead",
+        h(
+          "tr",
+          headings.map((heading) => h("th", { scope: "col" }, heading)),
+        ),
+      ),
+      h(
+        "tbody",
+        rows.map((cells) =>
+          h(
+            "tr",
+            cells.map((cell) => h("td", cell)),
+          ),
+        ),
+      ),
     ),
   );
 
 export const notice = (tone, ...content) =>
-  h(".notice", { class: tone, role: tone === "bad" && "alert" }, icon(tone === "info" ? "clock" : "alert"), h("div", content));
+  h(
+    ".notice",
+    { class: tone, role: tone === "bad" && "alert" },
+    icon({ info: "clock", good: "check" }[tone] ?? "alert"),
+    h("div", content),
+  );
 
 export const quotation = (text) => h("blockquote", { dir: "auto" }, text);

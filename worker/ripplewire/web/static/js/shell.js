@@ -15,7 +15,14 @@ import { findNames, suggesting } from "./suggest.js";
 import { themeButton } from "./theme.js";
 import { toasts } from "./toasts.js";
 
-const MENU = { edits: "Edits", ask: "Ask", watches: "Watches", review: "Review", problems: "Problems", health: "Health" };
+const MENU = {
+  edits: "Edits",
+  ask: "Ask",
+  watches: "Watches",
+  review: "Review",
+  problems: "Problems",
+  health: "Health",
+};
 const ICONS = { watches: "watch", problems: "alert" };
 
 /** Returns the shell's elements, and the function to call when the place changes. */
@@ -23,7 +30,7 @@ export function createShell(main) {
   const home = brand();
   const items = Object.entries(MENU).map(([page, label]) => {
     const count = h("span.count");
-    return { page, count, link: h("a", icon(ICONS[page] ?? page), label, count) };
+    return { page, count, link: h("a", { class: `to-${page}` }, icon(ICONS[page] ?? page), label, count) };
   });
   const picker = h(".namespace");
   const nextSignal = latestOnly();
@@ -63,16 +70,31 @@ export function createShell(main) {
 
   repeat(updateCounts, 10000);
   listen("counts", update);
-  const account = session.keys_required && h(".account", icon("key"), h("span", h("bdi", session.name), h("small", session.scope)), button("Sign out", signOut, "link"));
+  const account =
+    session.keys_required &&
+    h(
+      ".account",
+      icon("key"),
+      h("span", h("bdi", session.name), h("small", session.scope)),
+      button("Sign out", signOut, "link"),
+    );
   const sidebar = h(
     "aside.sidebar",
     home,
     picker,
-    h("nav.menu", { "aria-label": "Pages" }, items.map(({ page, link }) => (link.classList.add(`to-${page}`), link))),
+    h(
+      "nav.menu",
+      { "aria-label": "Pages" },
+      items.map(({ link }) => link),
+    ),
     h("footer", account, h("a.quiet", { href: "docs" }, icon("book"), h("span", "API reference")), themeButton()),
   );
   const skip = button("Skip to the content", () => main.querySelector("h1")?.focus(), "skip");
-  const topBar = h("header.top-bar", entitySearch(), writing(button([icon("plus"), "Add fact"], () => addFact(), "primary")));
+  const topBar = h(
+    "header.top-bar",
+    entitySearch(),
+    writing(button([icon("plus"), "Add fact"], () => addFact(), "primary")),
+  );
   return { update, elements: [skip, h(".shell", sidebar, h(".content", topBar, main)), toasts] };
 }
 
@@ -100,6 +122,15 @@ function entitySearch() {
     event.preventDefault();
     input.focus();
   });
-  const onsubmit = (event) => (event.preventDefault(), open({ name: input.value.trim() }));
-  return h("form.with-icon.entity-search", { role: "search", onsubmit }, icon("search"), suggesting(input, findNames, open), h("kbd", { "aria-hidden": "true" }, "/"));
+  function onsubmit(event) {
+    event.preventDefault();
+    open({ name: input.value.trim() });
+  }
+  return h(
+    "form.with-icon.entity-search",
+    { role: "search", onsubmit },
+    icon("search"),
+    suggesting(input, findNames, open),
+    h("kbd", { "aria-hidden": "true" }, "/"),
+  );
 }

@@ -34,9 +34,16 @@ export function suggesting(input, find, onPick = () => {}) {
   }
 
   function option(item, index) {
-    // Before the field loses the focus, which closes the list.
-    const onmousedown = (event) => (event.preventDefault(), pick(item));
-    const attributes = { id: `${list.id}-${index}`, role: "option", "aria-selected": String(index === active), onmousedown };
+    function onmousedown(event) {
+      event.preventDefault(); // The field would lose the focus, which closes the list.
+      pick(item);
+    }
+    const attributes = {
+      id: `${list.id}-${index}`,
+      role: "option",
+      "aria-selected": String(index === active),
+      onmousedown,
+    };
     return h("li", attributes, h("span", item.name), item.id && h("code", item.id));
   }
 

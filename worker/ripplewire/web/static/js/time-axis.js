@@ -6,13 +6,23 @@ const MOST_TICKS = 7;
 const CLOCK_STEPS = [1e3, 5e3, 15e3, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR];
 const MONTH_STEPS = [1, 3, 6, 12, 24, 60, 120, 240, 600, 1200, 2400, 6000, 12000, 24000];
 
-/** Covers the instants, with room at the right for what still holds. Times are milliseconds. */
-export function axisFor(instants) {
-  const [first, last] = [Math.min(...instants), Math.max(...instants)];
+export const ZOOMS = new Map([
+  ["year", YEAR],
+  ["month", 30 * DAY],
+  ["day", DAY],
+  ["hour", HOUR],
+]);
+
+/** Covers the instants or, with a `zoom`, that much of the past, with room for what still holds. In milliseconds. */
+export function axisFor(instants, now, zoom) {
+  if (ZOOMS.has(zoom)) return axisFor([now - ZOOMS.get(zoom)], now);
+  // Sources write "for ever" as the year 9999, which would squeeze all else into a sliver.
+  const near = [now, ...instants.filter((instant) => instant < now + 100 * YEAR)];
+  const [first, last] = [Math.min(...near), Math.max(...near)];
   const length = Math.max(last - first, 10e3);
   const [start, end] = [first - length * 0.02, first + length * 1.16];
   const share = (instant) => Math.min(1, Math.max(0, (instant - start) / (end - start)));
-  return { start, end, share, ticks: ticksBetween(start, end) };
+  return { start, end, share, ticks: ticksBetween(start, end).filter(({ at }) => share(at) < 0.98) };
 }
 
 function ticksBetween(start, end) {
@@ -22,10 +32,14 @@ function ticksBetween(start, end) {
     const step = CLOCK_STEPS.find((size) => size >= least);
     const weekday = step >= 6 * HOUR ? "short" : undefined;
     const second = step < MINUTE ? "2-digit" : undefined;
-    return multiples(start, end, step).map(label({ weekday, hour: "2-digit", minute: "2-digit", second, hourCycle: "h23" }));
+    return multiples(start, end, step).map(
+      label({ weekday, hour: "2-digit", minute: "2-digit", second, hourCycle: "h23" }),
+    );
   }
   if (least <= 14 * DAY) {
-    return multiples(start, end, Math.ceil(least / DAY) * DAY).map(label({ month: "short", day: "numeric", timeZone: "UTC" }));
+    return multiples(start, end, Math.ceil(least / DAY) * DAY).map(
+      label({ month: "short", day: "numeric", timeZone: "UTC" }),
+    );
   }
   const step = MONTH_STEPS.find((months) => (months * YEAR) / 12 >= least) ?? MONTH_STEPS.at(-1);
   const monthOf = (at) => new Date(at).getUTCFullYear() * 12 + new Date(at).getUTCMonth();
@@ -48,7 +62,7 @@ export function dateOn(axis, instant) {
 /** Puts each bar, which has a `from` and a `to`, in the first lane that is free. */
 export function lanesOf(bars) {
   const lanes = [];
-  for (const bar of bars.toSorted((a, b) => a.from - b.from)) {
+  for (const bar of bars.toSorted((a, b) => a.from - b.from || a.to - b.to)) {
     const lane = lanes.find((taken) => taken.at(-1).to <= bar.from);
     if (lane) lane.push(bar);
     else lanes.push([bar]);

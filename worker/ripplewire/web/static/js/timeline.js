@@ -7,15 +7,24 @@ import { icon } from "./icons.js";
 import { lanesOf } from "./time-axis.js";
 
 const MOST_LANES = 8;
-const LEGEND = { current: "Holds", past: "No longer holds", scheduled: "Not yet", disputed: "Disputed", retracted: "Retracted" };
+const LEGEND = {
+  current: "Holds",
+  past: "No longer holds",
+  scheduled: "Not yet",
+  disputed: "Disputed",
+  retracted: "Retracted",
+};
 
 export const percent = (share) => `${(share * 100).toFixed(3)}%`;
 
 export const legend = () =>
-  h("ul.legend", Object.entries(LEGEND).map(([kind, label]) => h("li", h("i.swatch", { class: kind }), label)));
+  h(
+    "ul.legend",
+    Object.entries(LEGEND).map(([kind, label]) => h("li", h("i.swatch", { class: kind }), label)),
+  );
 
-/** `relationHref` gives the address of one relation's own timeline. */
-export function timelineRows(versions, axis, relationHref) {
+/** `hrefWith` gives this page's address with other parameters. */
+export function timelineRows(versions, axis, hrefWith) {
   const stated = versions.filter((version) => version.op !== "end");
   const rivals = new Map(stated.flatMap((winner) => winner.disputed_by.map((claim) => [identity(claim), winner])));
   const byRelation = Map.groupBy(stated, (version) => version.relation.toLowerCase());
@@ -23,15 +32,21 @@ export function timelineRows(versions, axis, relationHref) {
     const bars = byRelation.get(key).map((version) => barOf(version, rivals.get(identity(version)), stated));
     // What held comes first, so that a rival or a retracted version never takes its lane.
     const isAside = (bar) => ["disputed", "retracted"].includes(bar.kind);
-    const lanes = [...lanesOf(bars.filter((bar) => !isAside(bar))), ...lanesOf(bars.filter(isAside))];
+    const inView = bars.filter(({ from, to }) => to > axis.start && from < axis.end);
+    const lanes = [...lanesOf(inView.filter((bar) => !isAside(bar))), ...lanesOf(inView.filter(isAside))];
     const hidden = lanes.slice(MOST_LANES).flat().length;
     const { relation } = bars[0].version;
     return h(
       ".timeline-row",
-      h("a.timeline-label", { href: relationHref(relation), title: "Show only this relation" }, relation),
+      h("a.timeline-label", { href: hrefWith({ relation }), title: "Show only this relation" }, relation),
       h(
         ".lanes",
-        lanes.slice(0, MOST_LANES).map((lane) => h(".lane", lane.map((bar) => drawn(bar, axis)))),
+        lanes.slice(0, MOST_LANES).map((lane) =>
+          h(
+            ".lane",
+            lane.map((bar) => drawn(bar, axis)),
+          ),
+        ),
         hidden > 0 && h("small.muted", `and ${counted(hidden, "more value")}, listed below`),
       ),
     );
@@ -46,7 +61,9 @@ function barOf(version, winner, all) {
   const endOf = ({ valid_to }) => (valid_to ? Date.parse(valid_to) : Infinity);
   if (winner) return { version, kind: "disputed", from, to: endOf(winner), fate: { disputed_by: [winner] } };
   if (version.status === "retracted") {
-    const replacing = all.filter((other) => other.relation === version.relation && other.op === "set" && other.status !== "retracted");
+    const replacing = all.filter(
+      (other) => other.relation === version.relation && other.op === "set" && other.status !== "retracted",
+    );
     const later = replacing.map((other) => Date.parse(other.valid_from)).filter((start) => start > from);
     return { version, kind: "retracted", from, to: Math.min(endOf(version), ...later) };
   }
@@ -55,7 +72,10 @@ function barOf(version, winner, all) {
 
 function drawn({ version, kind, from, to, fate }, axis) {
   const isDisputed = version.disputed_by.length > 0;
-  const when = kind === "disputed" ? `claimed ${period(version.valid_from)}` : `${period(version.valid_from, version.valid_to)}, ${version.status}`;
+  const when =
+    kind === "disputed"
+      ? `claimed ${period(version.valid_from)}`
+      : `${period(version.valid_from, version.valid_to)}, ${version.status}`;
   const label = `${version.object}, ${when}${isDisputed ? ", disputed" : ""}, by ${version.source}`;
   const style = { left: percent(axis.share(from)), width: percent(axis.share(to) - axis.share(from)) };
   const onclick = () => showEvidence(version.source, version.event_id, { ...version, ...fate });

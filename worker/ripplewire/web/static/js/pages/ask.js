@@ -2,7 +2,7 @@
 
 import { get, inNamespace, request } from "../api.js";
 import { answerView, isFinished } from "../chain.js";
-import { DATE_EXAMPLE, button, checkbox, choice, field, form, textInput, writing } from "../controls.js";
+import { DATE_EXAMPLE, button, checkbox, choice, dateInput, field, form, textInput, writing } from "../controls.js";
 import { fill, h } from "../dom.js";
 import { counted } from "../format.js";
 import { repeat } from "../pacing.js";
@@ -24,22 +24,45 @@ const STRATEGIES = [
 export function askPage({ id, ...asked }, signal) {
   const [result, recent] = [h(".stack", { "aria-live": "polite" }), h("div")];
   const questionForm = askForm(asked);
-  const refreshRecent = region(recent, signal, (cancel) => get("v1/questions", { limit: 12 }, cancel), ({ questions }) => recentCard(questions, id));
-  if (id) showAnswer(result, id, asked, signal, (answer) => ((questionForm.elements.question.value ||= answer.question), refreshRecent()));
-  return [pageHeader("Ask", "Each hop of an answer says where it came from."), h("section.card.ask", questionForm), result, recent];
+  const refreshRecent = region(
+    recent,
+    signal,
+    (cancel) => get("v1/questions", { limit: 12 }, cancel),
+    ({ questions }) => recentCard(questions, id),
+  );
+  function onAnswer(answer) {
+    questionForm.elements.question.value ||= answer.question;
+    refreshRecent();
+  }
+  if (id) showAnswer(result, id, asked, signal, onAnswer);
+  return [
+    pageHeader("Ask", "Each hop of an answer says where it came from."),
+    h("section.card.ask", questionForm),
+    result,
+    recent,
+  ];
 }
 
 async function ask(asked) {
-  const { id } = await request("POST", "v1/questions", { body: inNamespace({ ...asked, strict: Boolean(asked.strict) }) });
+  const { id } = await request("POST", "v1/questions", {
+    body: inNamespace({ ...asked, strict: Boolean(asked.strict) }),
+  });
   go(href("ask", { id, ...asked }));
 }
 
 function askForm(asked) {
-  const hints = { "aria-label": "Question", placeholder: "Who is the mayor of the town where Larkspur Cycles is based?" };
-  const clock = (name, label, hint) => field(label, textInput(name, { placeholder: "Now", value: asked[name] }), hint);
+  const hints = {
+    "aria-label": "Question",
+    placeholder: "Who is the mayor of the town where Larkspur Cycles is based?",
+  };
+  const clock = (name, label, hint) => field(label, dateInput(name, { value: asked[name] }), hint);
   return form(
     ask,
-    h(".ask-line", textInput("question", { ...hints, required: true, autofocus: true, value: asked.question }), h("button.button.primary", "Ask")),
+    h(
+      ".ask-line",
+      textInput("question", { ...hints, required: true, autofocus: true, value: asked.question }),
+      h("button.button.primary", "Ask"),
+    ),
     h(
       ".ask-options",
       checkbox("strict", "Use only the ledger, never the model’s memory", Boolean(asked.strict)),
@@ -47,7 +70,12 @@ function askForm(asked) {
         "details.more",
         { open: Boolean(asked.at || asked.known_at || asked.strategy) },
         h("summary", "Clocks and strategy"),
-        h(".field-row", clock("at", "True at", DATE_EXAMPLE), clock("known_at", "As known at"), field("Strategy", choice({ name: "strategy" }, STRATEGIES, asked.strategy))),
+        h(
+          ".field-row",
+          clock("at", "True at", DATE_EXAMPLE),
+          clock("known_at", "As known at"),
+          field("Strategy", choice({ name: "strategy" }, STRATEGIES, asked.strategy)),
+        ),
       ),
     ),
   );
@@ -65,7 +93,13 @@ function showAnswer(element, id, asked, signal, onChange) {
     const again = { question: answer.question, ...asked };
     const retry = () => request("POST", `${path}/retry`).then(refresh);
     if (answer.status === "failed") return answerView(answer, button("Retry", retry));
-    return answerView(answer, isFinished(answer) && !asked.at && !asked.known_at && writing(button("Watch this question", () => startWatching(again))));
+    return answerView(
+      { ...asked, ...answer },
+      isFinished(answer) &&
+        !asked.at &&
+        !asked.known_at &&
+        writing(button("Watch this question", () => startWatching(again))),
+    );
   }
 
   /** An answer is a record of one moment, and must not pass for the present once the ledger has moved on. */
@@ -73,7 +107,8 @@ function showAnswer(element, id, asked, signal, onChange) {
     if (answer?.position == null || asked.known_at || age.firstChild) return;
     const { edits, next } = await get("v1/edits", { after: answer.position, limit: 1 }, signal);
     const again = button("Ask again", () => ask({ question: answer.question, ...asked }), "link");
-    if (edits.length || next) fill(age, notice("info", "Edits have been recorded since this answer, and may have changed it. ", again));
+    if (edits.length || next)
+      fill(age, notice("info", "Edits have been recorded since this answer, and may have changed it. ", again));
   }
 
   const refresh = region(shown, signal, (cancel) => request("GET", path, { signal: cancel }), draw);
@@ -85,7 +120,14 @@ function showAnswer(element, id, asked, signal, onChange) {
 
 function recentCard(questions, shownId) {
   if (!questions.length) {
-    return h("section.card", empty("ask", "No questions yet", "Ask about anything that your facts touch. A question may take several hops to answer."));
+    return h(
+      "section.card",
+      empty(
+        "ask",
+        "No questions yet",
+        "Ask about anything that your facts touch. A question may take several hops to answer.",
+      ),
+    );
   }
   const row = (answer) =>
     h(

@@ -16,16 +16,33 @@ import { empty, failure, keepingFocus, loading } from "../states.js";
 const PAGE = 40;
 // A request searches a bounded stretch of the ledger. After this many, the user decides whether to go on.
 const REQUESTS_AT_A_TIME = 12;
-const OPS = [["", "All kinds"], ["set", "Set"], ["add", "Add"], ["end", "End"], ["retract", "Retract"], ["alias", "Alias"]];
+const OPS = [
+  ["", "All kinds"],
+  ["set", "Set"],
+  ["add", "Add"],
+  ["end", "End"],
+  ["retract", "Retract"],
+  ["alias", "Alias"],
+];
 
 export function editsPage(parameters, signal) {
-  const filters = { search: parameters.search, source: parameters.source, relation: parameters.relation, op: parameters.op };
+  const filters = {
+    search: parameters.search,
+    source: parameters.source,
+    relation: parameters.relation,
+    op: parameters.op,
+  };
   const [list, footer, newer] = [h("ol.edits", { "aria-label": "Edits" }), h(".list-footer"), h(".newer")];
-  const live = h("button.button.live", { type: "button", title: "Pause or resume", onclick: () => setPaused(!isPaused) });
+  const live = h("button.button.live", {
+    type: "button",
+    title: "Pause or resume",
+    onclick: () => setPaused(!isPaused),
+  });
   const nextSignal = latestOnly(signal);
   // `position` is the last one that the list accounts for, and null while the list is not to be trusted.
   let [edits, rows, position, next] = [[], new Map(), null, null];
-  let [isPaused, isLoading] = [false, false];
+  let [isPaused, isLoading, showsOlder] = [false, false, false];
+  const isFiltered = () => Object.values(filters).some(Boolean);
 
   /** Draws as each stretch is searched, but replaces a list in place only once it has the whole of the new one. */
   async function load({ older = false, inPlace = false } = {}) {
@@ -33,7 +50,7 @@ export function editsPage(parameters, signal) {
     const found = older ? [...edits] : [];
     const wanted = found.length + PAGE;
     let [before, head] = older ? [next, position] : [];
-    isLoading = true;
+    [isLoading, showsOlder] = [true, older];
     try {
       for (let count = 1, isDone = false; !isDone; count++) {
         const page = await get("v1/edits", { ...filters, before, limit: wanted - found.length }, cancel);
@@ -52,17 +69,22 @@ export function editsPage(parameters, signal) {
   }
 
   function show(found, before, head, isDone, markArrivals) {
-    const known = new Map(rows);
-    rows = new Map(found.map((edit) => [JSON.stringify(edit), edit]));
-    for (const [content, edit] of rows) {
-      rows.set(content, known.get(content) ?? editRow(edit));
-      rows.get(content).classList.toggle("arrived", markArrivals && edit.event.position > position);
+    const known = rows;
+    rows = new Map();
+    for (const edit of found) {
+      const content = JSON.stringify(edit);
+      const row = known.get(content) ?? editRow(edit);
+      row.classList.toggle("arrived", markArrivals && edit.event.position > position);
+      rows.set(content, row);
     }
-    if (head !== position) fill(newer);
+    if (!showsOlder) fill(newer);
     [edits, next, position] = [[...found], before, head];
     keepingFocus(list.parentElement, () => {
       fill(list, [...rows.values()]);
-      fill(footer, isDone ? ending() : h("p.muted", { role: "status" }, `Searching… back to position ${number(before)}`));
+      fill(
+        footer,
+        isDone ? ending() : h("p.muted", { role: "status" }, `Searching… back to position ${number(before)}`),
+      );
     });
   }
 
@@ -71,8 +93,13 @@ export function editsPage(parameters, signal) {
     if (next && edits.length % PAGE === 0 && edits.length) return older("Show older edits");
     if (next) return [h("p.muted", `Searched back to position ${number(next)}.`), older("Search further back")];
     if (edits.length) return null;
-    if (!Object.values(filters).some(Boolean)) return firstSteps();
-    return empty("search", "No edits match", "Try fewer words or filters.", h("a.button", { href: href("edits") }, "Clear the filters"));
+    if (!isFiltered()) return firstSteps();
+    return empty(
+      "search",
+      "No edits match",
+      "Try fewer words or filters.",
+      h("a.button", { href: href("edits") }, "Clear the filters"),
+    );
   }
 
   /** The list moves only while the user is at its top; otherwise new edits wait behind a button. */
@@ -84,9 +111,18 @@ export function editsPage(parameters, signal) {
     live.classList.toggle("lost", !news);
     setPaused(isPaused);
     if (!news || isLoading || position !== asked) return;
-    if (!news.edits.length && !news.next) position = news.position;
-    else if (!isPaused && edits.length <= PAGE && scrollY < 120 && !document.querySelector("dialog")) await load({ inPlace: true });
-    else if (!newer.firstChild) fill(newer, button("Show new edits", () => (scrollTo(0, 0), load({ inPlace: true })), "primary"));
+    const hasNews = news.edits.length > 0 || Boolean(news.next);
+    // An edit that the filters hide can still supersede one that they show.
+    const mayBeStale = isFiltered() && edits.length > 0 && news.position !== position;
+    const mayMove = !isPaused && !showsOlder && scrollY < 120 && !document.querySelector("dialog");
+    if (mayMove && (hasNews || mayBeStale)) await load({ inPlace: true });
+    else if (!hasNews) position = news.position;
+    else if (!newer.firstChild) fill(newer, button("Show new edits", catchUp, "primary"));
+  }
+
+  function catchUp() {
+    scrollTo(0, 0);
+    return load({ inPlace: true });
   }
 
   function setPaused(paused) {
@@ -118,12 +154,29 @@ function filterBar(filters, refilter, signal) {
   const hints = { "aria-label": "Search edits", placeholder: "Search subjects, relations and values" };
   const search = textInput("search", { ...hints, type: "search", maxlength: 200, value: filters.search, oninput });
   const menu = (name, label, options) =>
-    choice({ "aria-label": label, onchange: (event) => refilter({ [name]: event.target.value }) }, options, filters[name]);
+    choice(
+      { "aria-label": label, onchange: (event) => refilter({ [name]: event.target.value }) },
+      options,
+      filters[name],
+    );
   const listed = (name, label, names) =>
-    menu(name, label, [["", `All ${name}s`], ...[...new Set([filters[name], ...names])].filter(Boolean).sort().map((one) => [one, one])]);
+    menu(name, label, [
+      ["", `All ${name}s`],
+      ...[...new Set([filters[name], ...names])]
+        .filter(Boolean)
+        .sort()
+        .map((one) => [one, one]),
+    ]);
   const menus = h(".filter-menus");
   const drawMenus = ({ sources = [], relations = [] }) =>
-    keepingFocus(menus, () => fill(menus, listed("source", "Source", sources), listed("relation", "Relation", relations), menu("op", "Kind", OPS)));
+    keepingFocus(menus, () =>
+      fill(
+        menus,
+        listed("source", "Source", sources),
+        listed("relation", "Relation", relations),
+        menu("op", "Kind", OPS),
+      ),
+    );
   drawMenus({});
   // If this fails, so does the list, which says why.
   get("v1/catalog", {}, signal).then(drawMenus, () => {});

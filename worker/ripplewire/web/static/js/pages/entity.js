@@ -16,13 +16,23 @@ import { axisFor } from "../time-axis.js";
 
 const PAGE = 100;
 
-export function entityPage({ subject, subject_id, relation, at, known_at }, signal) {
+export function entityPage({ subject, subject_id, relation, at, known_at, zoom }, signal) {
   const key = { subject, subject_id, relation };
   const clocks = { at, known_at };
   const name = subject ?? subject_id ?? "Entity";
-  const controls = clockControls(clocks, debounced(() => (remember({ ...key, ...clocks }), refresh()), 60, signal));
+  const controls = clockControls(clocks, debounced(onClocksMoved, 60, signal));
   const body = h(".stack");
   let pages = 1;
+
+  function onClocksMoved() {
+    remember({ ...key, ...clocks, zoom });
+    refresh();
+  }
+
+  function showOlder() {
+    pages++;
+    return refresh();
+  }
 
   async function history(query, cancel) {
     let [versions, cursor] = [[], null];
@@ -55,17 +65,28 @@ export function entityPage({ subject, subject_id, relation, at, known_at }, sign
     controls.element.hidden = !everything?.versions.length;
     if (candidates) return namesakes(name, candidates, { relation });
     if (!everything.versions.length) {
-      return [unresolvedNotice(reading.unresolved), mentionsCard(mentions, clocks), unknown(name, key, mentions.facts.length > 0)];
+      return [
+        unresolvedNotice(reading.unresolved),
+        mentionsCard(mentions, clocks),
+        unknown(name, key, mentions.facts.length > 0),
+      ];
     }
     const dates = everything.versions.flatMap((version) => [version.valid_from, version.valid_to]).filter(Boolean);
-    const axis = axisFor([Date.now(), ...dates.map(Date.parse)]);
-    controls.fit(axis, everything.versions.flatMap((version) => [version.recorded_at, version.retracted_by?.recorded_at]).filter(Boolean));
-    const relationHref = (only) => entityHref(subject, subject_id, { ...clocks, relation: only });
-    const remark = known.hasMore && `Drawn from the latest ${counted(known.versions.length, "version")}, and what holds.`;
-    const older = known.hasMore && button("Show older versions", () => (pages++, refresh()));
+    const axis = axisFor(dates.map(Date.parse), Date.now(), zoom);
+    controls.fit(
+      axis,
+      everything.versions
+        .flatMap((version) => [version.recorded_at, version.retracted_by?.recorded_at])
+        .filter(Boolean),
+    );
+    const hrefWith = (changes) => href("entity", { ...key, ...clocks, zoom, ...changes });
+    const remark =
+      known.hasMore && `Drawn from the latest ${counted(known.versions.length, "version")}, and what holds.`;
+    const older = known.hasMore && button("Show older versions", showOlder);
     return [
       unresolvedNotice(reading.unresolved),
-      known.versions.length > 0 && timelineCard(withHeld(known, reading.facts), axis, clocks, relationHref, remark),
+      known.versions.length > 0 &&
+        timelineCard(withHeld(known, reading.facts), axis, clocks, { zoom, hrefWith, remark }),
       h(".entity-columns", factsCard(reading, clocks), mentionsCard(mentions, clocks)),
       known.versions.length > 0 && historyCard(known.versions, older),
     ];
@@ -76,9 +97,17 @@ export function entityPage({ subject, subject_id, relation, at, known_at }, sign
   repeat(async () => body.hasAttribute("aria-busy") || refresh(), 3000, signal);
   const about = [
     subject_id && [h("code", subject_id), " "],
-    relation && ["Only ", h("strong", relation), ". ", h("a", { href: entityHref(subject, subject_id) }, "Show every relation")],
+    relation && [
+      "Only ",
+      h("strong", relation),
+      ". ",
+      h("a", { href: entityHref(subject, subject_id) }, "Show every relation"),
+    ],
   ];
-  const actions = [h("a.button", { href: href("edits", { search: name.slice(0, 200) }) }, "Its edits"), writing(button("Add a fact about it", () => addFact(key)))];
+  const actions = [
+    h("a.button", { href: href("edits", { search: name.slice(0, 200) }) }, "Its edits"),
+    writing(button("Add a fact about it", () => addFact(key))),
+  ];
   return [pageHeader(name, (subject_id || relation) && about, actions), controls.element, body];
 }
 
@@ -90,11 +119,26 @@ function withHeld({ versions, hasMore }, facts) {
 }
 
 function namesakes(name, candidates, more) {
-  const links = candidates.map((one) => h("a.button", { href: entityHref(one.subject, one.subject_id, more) }, one.subject, h("code", one.subject_id)));
-  return h("section.card", empty("search", "Which one do you mean?", `The name “${name}” fits several ids.`, h(".actions", links)));
+  const links = candidates.map((one) =>
+    h("a.button", { href: entityHref(one.subject, one.subject_id, more) }, one.subject, h("code", one.subject_id)),
+  );
+  return h(
+    "section.card",
+    empty("search", "Which one do you mean?", `The name “${name}” fits several ids.`, h(".actions", links)),
+  );
 }
 
 function unknown(name, key, isMentioned) {
-  const about = isMentioned ? "It appears only as the value of other facts." : "Names match whatever their case or spacing, but must be whole.";
-  return h("section.card", empty("ledger", `No facts about “${name}”`, about, writing(button("Add the first fact", () => addFact(key), "primary"))));
+  const about = isMentioned
+    ? "It appears only as the value of other facts."
+    : "Names match whatever their case or spacing, but must be whole.";
+  return h(
+    "section.card",
+    empty(
+      "ledger",
+      `No facts about “${name}”`,
+      about,
+      writing(button("Add the first fact", () => addFact(key), "primary")),
+    ),
+  );
 }

@@ -24,14 +24,24 @@ export function problemsPage({ show }, signal) {
     ["Refused events", href("problems"), !ofQuestions],
     ["Failed questions", href("problems", { show: "questions" }), ofQuestions],
   ];
-  return [pageHeader("Problems", "Nothing is dropped silently. What could not be done is kept here, with the reason."), tabs("Kind of problem", links), list];
+  return [
+    pageHeader("Problems", "Nothing is dropped silently. What could not be done is kept here, with the reason."),
+    tabs("Kind of problem", links),
+    list,
+  ];
 }
 
 const REFUSED_EVENTS = {
   fetchPage: async (last, signal) => (await get("v1/refusals", { limit: PAGE, before: last?.number }, signal)).refusals,
-  whenEmpty: () => empty("check", "No refused events", "Malformed events, and events that reuse an id with other content, appear here."),
+  whenEmpty: () =>
+    empty(
+      "check",
+      "No refused events",
+      "Malformed events, and events that reuse an id with other content, appear here.",
+    ),
   row(refusal) {
-    const act = (method, suffix = "") => request(method, `v1/refusals/${refusal.number}${suffix}`, { query: inNamespace() });
+    const act = (method, suffix = "") =>
+      request(method, `v1/refusals/${refusal.number}${suffix}`, { query: inNamespace() });
     const dismiss = () => act("DELETE").then(() => announce("counts"));
     const showPayload = () => openDialog("Refused event", h("pre", refusal.payload));
     return h(
@@ -39,8 +49,17 @@ const REFUSED_EVENTS = {
       h(
         "div",
         h("p.item-title", badge(refusal.kind), h("span", refusal.reason)),
-        h("button.payload", { type: "button", title: "Show it all", onclick: showPayload }, refusal.payload.slice(0, 400)),
-        h("p.detail", refusal.source && `${refusal.source} · `, refusal.sent_by && `key ${refusal.sent_by} · `, since(refusal.refused_at)),
+        h(
+          "button.payload",
+          { type: "button", title: "Show it all", onclick: showPayload },
+          refusal.payload.slice(0, 400),
+        ),
+        h(
+          "p.detail",
+          refusal.source && `${refusal.source} · `,
+          refusal.sent_by && `key ${refusal.sent_by} · `,
+          since(refusal.refused_at),
+        ),
       ),
       h(
         ".actions.writes",
@@ -53,8 +72,14 @@ const REFUSED_EVENTS = {
 };
 
 const FAILED_QUESTIONS = {
-  fetchPage: async (last, signal) => (await get("v1/questions", { status: "failed", limit: PAGE, before: last?.id }, signal)).questions,
-  whenEmpty: () => empty("check", "No failed questions", "A question appears here if the model stays down or its answer cannot be used."),
+  fetchPage: async (last, signal) =>
+    (await get("v1/questions", { status: "failed", limit: PAGE, before: last?.id }, signal)).questions,
+  whenEmpty: () =>
+    empty(
+      "check",
+      "No failed questions",
+      "A question appears here if the model stays down or its answer cannot be used.",
+    ),
   row(answer) {
     async function retry() {
       await request("POST", `v1/questions/${encodeURIComponent(answer.id)}/retry`);
@@ -62,19 +87,35 @@ const FAILED_QUESTIONS = {
       announce("counts");
     }
     const title = h("p.item-title", h("a.name", { href: href("ask", { id: answer.id }) }, answer.question));
-    return h("li.item", h("div", title, h("p.detail", sentence(answer.reason ?? ""))), h(".actions", button("Retry", retry, "small")));
+    return h(
+      "li.item",
+      h("div", title, h("p.detail", sentence(answer.reason ?? ""))),
+      h(".actions", button("Retry", retry, "small")),
+    );
   },
 };
 
 /** The text is sent as typed, since parsing it here would respell its numbers. */
 function correct(refusal, dismiss) {
   async function submit({ event = "" }) {
-    if (!event.trimStart().startsWith("{")) throw new ApiError("The event must be one JSON object.", 400, { field: "event" });
+    if (!event.trimStart().startsWith("{"))
+      throw new ApiError("The event must be one JSON object.", 400, { field: "event" });
     const { receipts } = await request("POST", "v1/events", { query: { wait: true }, body: event });
-    // If it was refused again, it is kept under a new number.
     await dismiss();
-    report(receipts[0]);
+    const { reason } = receipts[0];
+    if (reason) toast("bad", `Refused again, and kept with your changes: ${reason}`);
+    else report(receipts[0]);
   }
-  const editor = h("textarea.code", { name: "event", rows: 8, spellcheck: "false", required: true, value: refusal.payload });
-  openForm({ title: "Correct this event", verb: "Publish", submit }, notice("warn", refusal.reason), field("Event", editor));
+  const editor = h("textarea.code", {
+    name: "event",
+    rows: 8,
+    spellcheck: "false",
+    required: true,
+    value: refusal.payload,
+  });
+  openForm(
+    { title: "Correct this event", verb: "Publish", submit },
+    notice("warn", refusal.reason),
+    field("Event", editor),
+  );
 }

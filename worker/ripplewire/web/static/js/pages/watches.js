@@ -25,7 +25,11 @@ export async function startWatching(asked) {
 function newWatch() {
   openForm(
     { title: "Watch a question", verb: "Watch", submit: startWatching },
-    field("Question", textInput("question", { required: true }), "It is answered again whenever an edit touches what its answer read."),
+    field(
+      "Question",
+      textInput("question", { required: true }),
+      "It is answered again whenever an edit touches what its answer read.",
+    ),
     checkbox("strict", "Use only the ledger, never the model’s memory"),
   );
 }
@@ -35,16 +39,27 @@ function allWatches(signal) {
   const refreshWatches = pagedList(watches, signal, {
     fetchPage: async (last, cancel) => (await get("v1/watches", { limit: PAGE, before: last?.id }, cancel)).watches,
     row: watchRow,
-    whenEmpty: () => empty("watch", "No watches yet", "A watch is a standing question. When an edit changes its answer, you see the old answer, the new one and the cause."),
+    whenEmpty: () =>
+      empty(
+        "watch",
+        "No watches yet",
+        "A watch is a standing question. When an edit changes its answer, you see the old answer, the new one and the cause.",
+      ),
   });
   const refreshChanges = pagedList(changes, signal, {
     fetchPage: async (last, cancel) => (await get("v1/changes", { limit: PAGE, before: last?.number }, cancel)).changes,
-    row: (change) => changeRow(change, h("a.asked", { href: href("watches", { id: change.watch_id }), dir: "auto" }, change.question)),
-    whenEmpty: () => empty("edits", "No answer has changed", "Changes appear here within moments of the edit that caused them."),
+    row: (change) =>
+      changeRow(change, h("a.asked", { href: href("watches", { id: change.watch_id }), dir: "auto" }, change.question)),
+    whenEmpty: () =>
+      empty("edits", "No answer has changed", "Changes appear here within moments of the edit that caused them."),
   });
   repeat(() => Promise.all([refreshWatches(), refreshChanges()]), EVERY, signal);
   return [
-    pageHeader("Watches", "Standing questions, answered again when an edit touches them.", writing(button("New watch", newWatch))),
+    pageHeader(
+      "Watches",
+      "Standing questions, answered again when an edit touches them.",
+      writing(button("New watch", newWatch)),
+    ),
     h(".halves", card("Watching", null, watches), card("Ripples", h("span.muted", "Answers that changed"), changes)),
   ];
 }
@@ -60,20 +75,30 @@ function watchRow(watch) {
       watch.stale && watch.status !== "queued" && badge("unknown", "Being checked again"),
       watch.hops.some((hop) => hop.origin === "model") && badge("unknown", "Uses the model’s memory"),
     ),
-    h("p.detail", watch.at && `True at ${moment(watch.at)} · `, last ? ["Changed ", since(last.changed_at)] : ["Unchanged; added ", since(watch.created_at)]),
+    h(
+      "p.detail",
+      watch.at && `True at ${moment(watch.at)} · `,
+      last ? ["Changed ", since(last.changed_at)] : ["Unchanged; added ", since(watch.created_at)],
+    ),
   );
 }
 
 function changeRow(change, heading) {
   const side = (text, status) => (text == null ? nothing(status) : h("bdi", text));
-  return h("li", heading, h("p.watch-answer", transition(side(change.old, change.old_status), side(change.new, change.new_status))), h("p.detail", since(change.changed_at), " · ", cause(change)));
+  return h(
+    "li",
+    heading,
+    h("p.watch-answer", transition(side(change.old, change.old_status), side(change.new, change.new_status))),
+    h("p.detail", since(change.changed_at), " · ", cause(change)),
+  );
 }
 
 function cause({ trigger, cause: event }) {
   if (!event) return trigger === "date" ? "a dated fact began or ended" : "answered again";
   const object = event.object ?? event.object_id;
   const key = [event.subject ?? event.subject_id, event.relation].filter(Boolean).join(" · ");
-  const what = { retract: "a retraction", alias: `${key} = ${object}`, end: `${key} ended` }[event.op] ?? `${key} → ${object}`;
+  const what =
+    { retract: "a retraction", alias: `${key} = ${object}`, end: `${key} ended` }[event.op] ?? `${key} → ${object}`;
   return [trigger === "date" ? "a date was reached: " : "caused by ", evidenceLink(event.source, event.id, what)];
 }
 
@@ -82,20 +107,35 @@ function oneWatch(id, signal) {
   const body = h(".stack");
 
   function remove(watch) {
-    const submit = async () => (await request("DELETE", path), go(href("watches")));
-    openForm({ title: "Stop watching?", verb: "Stop watching", kind: "danger", submit }, h("p.statement", watch.question), h("p.muted", "No fact is changed."));
+    const submit = () => request("DELETE", path).then(() => go(href("watches")));
+    openForm(
+      { title: "Stop watching?", verb: "Stop watching", kind: "danger", submit },
+      h("p.statement", watch.question),
+      h("p.muted", "No fact is changed."),
+    );
   }
 
   function draw(watch) {
     const changes = watch.changes.toReversed().map((change) => changeRow(change));
     return [
-      watch.trouble && notice("warn", `It cannot be answered at present, and will be tried again. ${sentence(watch.trouble)}`),
-      watch.stale && watch.status !== "queued" && notice("info", "An edit has touched this answer. It is being checked again."),
+      watch.trouble &&
+        notice("warn", `It cannot be answered at present, and will be tried again. ${sentence(watch.trouble)}`),
+      watch.stale &&
+        watch.status !== "queued" &&
+        notice("info", "An edit has touched this answer. It is being checked again."),
       answerView(watch, writing(button("Stop watching", () => remove(watch)))),
-      card("Changes", null, changes.length ? h("ul.rows", changes) : h("p.card-note", "The answer has not changed since the watch began.")),
+      card(
+        "Changes",
+        null,
+        changes.length ? h("ul.rows", changes) : h("p.card-note", "The answer has not changed since the watch began."),
+      ),
     ];
   }
 
-  repeat(region(body, signal, (cancel) => request("GET", path, { signal: cancel }), draw), EVERY, signal);
+  repeat(
+    region(body, signal, (cancel) => request("GET", path, { signal: cancel }), draw),
+    EVERY,
+    signal,
+  );
   return [pageHeader("Watch", h("a", { href: href("watches") }, "All watches")), body];
 }

@@ -8,7 +8,10 @@ const NEVER_SENT = "422";
 
 export const operationAnchor = ({ method, path }) => `${method}${path.replace(/\W+/g, "-")}`;
 
-export const signature = ({ method, path }) => [h("span.method", { class: method }, method.toUpperCase()), h("code", path)];
+export const signature = ({ method, path }) => [
+  h("span.method", { class: method }, method.toUpperCase()),
+  h("code", path),
+];
 
 export function operationSection(operation, models) {
   const body = operation.requestBody?.content?.["application/json"];
@@ -16,7 +19,12 @@ export function operationSection(operation, models) {
   const reply = ([status, { description, content = {} }]) => {
     const [kind, { schema } = {}] = Object.entries(content)[0] ?? [];
     const shape = schema && Object.keys(schema).length > 0 ? typeOf(schema) : kind;
-    return h("li", h("code", status), shape && h("span.type", shape), description !== "Successful Response" && prose(description));
+    return h(
+      "li",
+      h("code", status),
+      shape && h("span.type", shape),
+      description !== "Successful Response" && prose(description),
+    );
   };
   const replies = Object.entries(operation.responses).filter(([status]) => status !== NEVER_SENT);
   return h(
@@ -33,7 +41,9 @@ export function operationSection(operation, models) {
 
 /** Capitals stand for what the reader fills in. */
 function curl({ method, path, parameters = [] }, body, models) {
-  const needed = parameters.filter((one) => one.required && one.in === "query").map(({ name }) => `${name}=${name.toUpperCase()}`);
+  const needed = parameters
+    .filter((one) => one.required && one.in === "query")
+    .map(({ name }) => `${name}=${name.toUpperCase()}`);
   const address = new URL(`.${path.replace(/\{(\w+)\}/g, (_, name) => name.toUpperCase())}`, location.href);
   address.search = needed.join("&");
   const required = resolved(body?.schema, models)?.required ?? [];

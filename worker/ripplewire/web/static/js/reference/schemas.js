@@ -6,7 +6,11 @@ import { table } from "../parts.js";
 export const modelAnchor = (name) => `model-${name}`;
 
 /** Paragraphs, with `code` in backticks. */
-export const prose = (text = "") => text.split(/\n\s*\n/).filter(Boolean).map((paragraph) => h("p", inline(paragraph)));
+export const prose = (text = "") =>
+  text
+    .split(/\n\s*\n/)
+    .filter(Boolean)
+    .map((paragraph) => h("p", inline(paragraph)));
 
 const inline = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
 
@@ -18,7 +22,8 @@ export function typeOf(schema = {}) {
   const either = (types) => types.map((type, index) => [index > 0 && " | ", type]);
   if (schema.$ref) return h("a", { href: `#${modelAnchor(nameOf(schema))}` }, nameOf(schema));
   if (schema.anyOf ?? schema.oneOf) return either((schema.anyOf ?? schema.oneOf).map(typeOf));
-  if (schema.enum ?? "const" in schema) return either((schema.enum ?? [schema.const]).map((value) => JSON.stringify(value)));
+  if (schema.enum ?? "const" in schema)
+    return either((schema.enum ?? [schema.const]).map((value) => JSON.stringify(value)));
   if (schema.type === "array") return ["list of ", typeOf(schema.items)];
   const values = Object.values(schema.patternProperties ?? {})[0] ?? schema.additionalProperties;
   if (typeof values === "object") return ["map of ", typeOf(values)];
@@ -31,13 +36,26 @@ export function fieldsTable(fields) {
     const limits = { Default: schema.default, "At least": schema.minimum, "At most": schema.maximum };
     const stated = Object.entries(limits).filter(([, value]) => value != null && !(value > Number.MAX_SAFE_INTEGER));
     return [
-      [h("code", name), required && h("small.required", "required"), place && place !== "query" && h("small.muted", ` in ${place}`)],
+      [
+        h("code", name),
+        required && h("small.required", "required"),
+        place && place !== "query" && h("small.muted", ` in ${place}`),
+      ],
       h("span.type", typeOf(schema)),
-      [prose(description), stated.length > 0 && h("p.muted", stated.map(([label, value]) => `${label} ${JSON.stringify(value)}. `))],
+      [
+        prose(description),
+        stated.length > 0 &&
+          h(
+            "p.muted",
+            stated.map(([label, value]) => `${label} ${JSON.stringify(value)}. `),
+          ),
+      ],
     ];
   }
   return fields.length > 0 && table(["Name", "Type", "Notes"], fields.map(row));
 }
 
 export const propertiesTable = ({ properties = {}, required = [] } = {}) =>
-  fieldsTable(Object.entries(properties).map(([name, schema]) => ({ name, schema, required: required.includes(name) })));
+  fieldsTable(
+    Object.entries(properties).map(([name, schema]) => ({ name, schema, required: required.includes(name) })),
+  );
