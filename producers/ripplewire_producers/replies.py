@@ -34,7 +34,7 @@ class EventRecord(Reply):
     text: str | None = None
     url: str | None = None
     meta: Any = None
-    sent_by: str | None = Field(None, description="The name of the API key that sent it.")
+    sent_by: str | None = Field(default=None, description="The name of the API key that sent it.")
 
 
 class Receipt(Reply):
@@ -44,7 +44,9 @@ class Receipt(Reply):
     reason: str | None = None
     field: str | None = None
     position: int | None = None
-    superseded_by: EventRecord | None = Field(None, description="What has already replaced, ended or retracted it.")
+    superseded_by: EventRecord | None = Field(
+        default=None, description="What has already replaced, ended or retracted it."
+    )
 
     @property
     def refused(self) -> bool:
@@ -67,7 +69,7 @@ class Fact(Reply):
     object: str
     object_id: str | None = None
     valid_from: str
-    valid_to: str | None = Field(None, description="When it stopped holding, for any reason.")
+    valid_to: str | None = Field(default=None, description="When it stopped holding, for any reason.")
     source: str
     event_id: str
     position: int
@@ -80,8 +82,8 @@ class Reading(Reply):
     state: Literal["held", "vacant", "unknown"]
     position: int
     facts: list[Fact] = []
-    vacant: list[str] = Field([], description="The relations whose values have all ended.")
-    unresolved: list[EventRecord] = Field([], description="Events whose bare name fits this id and others.")
+    vacant: list[str] = Field(default=[], description="The relations whose values have all ended.")
+    unresolved: list[EventRecord] = Field(default=[], description="Events whose bare name fits this id and others.")
 
 
 VersionStatus = Literal["current", "scheduled", "superseded", "restated", "ended", "expired", "retracted"]
@@ -104,7 +106,7 @@ class History(Reply):
     position: int
     versions: list[Version]
     unresolved: list[EventRecord] = []
-    next: str | None = Field(None, description="Pass as `cursor` for the following page.")
+    next: str | None = Field(default=None, description="Pass as `cursor` for the following page.")
 
 
 class Change(Reply):
@@ -120,7 +122,7 @@ class Change(Reply):
 class Diff(Reply):
     position: int
     changes: list[Change]
-    next: str | None = Field(None, description="Pass as `cursor` for the following page.")
+    next: str | None = Field(default=None, description="Pass as `cursor` for the following page.")
 
 
 class Undo(Reply):
@@ -128,7 +130,9 @@ class Undo(Reply):
     events: int = Field(description="How many events are retracted.")
     keys_changed: int
     changes: list[Change] = Field(description="The first of the keys whose present values change.")
-    source: str | None = Field(None, description="The source of the retractions, once made. Undo it to take them back.")
+    source: str | None = Field(
+        default=None, description="The source of the retractions, once made. Undo it to take them back."
+    )
 
 
 class Refusal(Reply):
@@ -160,8 +164,8 @@ class QuestionRequest(BaseModel):
     strict: bool = False
     at: str | None = None
     known_at: str | None = None
-    position: int | None = Field(None, ge=0, lt=2**63)
-    options: dict[str, Any] = Field({}, description="Settings of the strategy.")
+    position: int | None = Field(default=None, ge=0, lt=2**63)
+    options: dict[str, Any] = Field(default={}, description="Settings of the strategy.")
 
     @field_validator("question", "namespace")
     @classmethod
@@ -183,7 +187,7 @@ class Hop(Reply):
     origin: Literal["ledger", "model"]
     subject_id: str | None = None
     object_id: str | None = None
-    inverse: bool = Field(False, description="The chain went from the object to the subject.")
+    inverse: bool = Field(default=False, description="The chain went from the object to the subject.")
     event_id: str | None = None
     source: str | None = None
     valid_from: str | None = None
@@ -217,9 +221,11 @@ class Answer(Reply):
     position: int | None = None
     model: str | None = None
     usage: Usage = Field(default_factory=Usage)
-    reason: str | None = Field(None, description="Why there is no answer.")
+    reason: str | None = Field(default=None, description="Why there is no answer.")
     missing: MissingHop | None = None
-    candidates: list[dict[str, str]] = Field([], description="For `ambiguous`: each `subject` and `subject_id`.")
+    candidates: list[dict[str, str]] = Field(
+        default=[], description="For `ambiguous`: each `subject` and `subject_id`."
+    )
 
     @property
     def finished(self) -> bool:

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from ripplewire.answering.engine import Engine, Outcome
     from ripplewire.index.base import Encoder, VectorSearch
     from ripplewire.index.indexer import Indexer
-    from ripplewire.llm.base import LanguageModel
+    from ripplewire.llm.local import LocalModel
+    from ripplewire.llm.server import ServerModel
     from ripplewire.service.broker import Broker
     from ripplewire.service.heartbeats import Heartbeats
     from ripplewire_producers.publisher import Publisher
@@ -153,7 +154,7 @@ class Core:
 
     @property
     @_once
-    def model(self) -> "LanguageModel":
+    def model(self) -> "ServerModel | LocalModel":
         settings = self.settings
         if settings.llm_url:
             from ripplewire.llm.server import ServerModel

@@ -76,7 +76,7 @@ class Database:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise DatabaseUnavailable(f"the database {self} is not usable: {cause}") from error
 
-    def rows(self, statement: Executable, parameters: dict[str, Any] | None = None) -> Sequence[Row[Any]]:
+    def rows(self, statement: Executable, parameters: dict[str, Any] | None = None) -> Sequence[Row[*tuple[Any, ...]]]:
         with self.read() as connection:
             return connection.execute(statement, parameters).all()
 

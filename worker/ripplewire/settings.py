@@ -22,9 +22,9 @@ class Settings(BaseSettings):
 
     home: Path = Field(default_factory=default_home)
     host: str = "127.0.0.1"
-    port: int = Field(8765, ge=1, le=65535)
+    port: int = Field(default=8765, ge=1, le=65535)
     timezone: str = "UTC"
-    log_level: str = Field("info", pattern="(?i)^(debug|info|warning|error)$")
+    log_level: str = Field(default="info", pattern="(?i)^(debug|info|warning|error)$")
 
     redis_url: str | None = None
     database_url: str | None = None
@@ -37,12 +37,12 @@ class Settings(BaseSettings):
     llm_model: str | None = None
     llm_api_key: str | None = None
 
-    answer_concurrency: int = Field(32, ge=1)
-    question_timeout: float = Field(300, gt=0)
-    outage_patience: float = Field(180, ge=0)
-    backlog_limit: int = Field(BACKLOG_EVENTS, ge=1)
-    question_backlog_limit: int = Field(100_000, ge=1)
-    retention_days: float = Field(90, gt=0)
+    answer_concurrency: int = Field(default=32, ge=1)
+    question_timeout: float = Field(default=300, gt=0)
+    outage_patience: float = Field(default=180, ge=0)
+    backlog_limit: int = Field(default=BACKLOG_EVENTS, ge=1)
+    question_backlog_limit: int = Field(default=100_000, ge=1)
+    retention_days: float = Field(default=90, gt=0)
 
     @field_validator("home")
     @classmethod

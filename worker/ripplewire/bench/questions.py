@@ -22,7 +22,8 @@ from ripplewire_producers.replies import Answer, QuestionRequest
 def cached(folder: Path, redis_url: str, scale: float) -> Figures:
     """Over HTTP, through Celery and back. The first hop is edited before each question."""
     question = "What is the birthplace of the chief executive of Acme?"
-    times, model_calls = [], 0
+    times: list[float] = []
+    model_calls = 0
     with Service(private_settings(folder, redis_url), any_port=True) as service, Client(service.url) as client:
         client.publish({"subject": f"Person {n}", "relation": "birthplace", "object": f"Town {n}"} for n in range(10))
         for number in range(-1, scaled(200, scale)):

@@ -88,10 +88,11 @@ def vllm(
 
     command = launcher.vllm_command(model, port, context.args)
     if dry_run:
-        return print(shlex.join(command))
+        print(shlex.join(command))
+        return
     launcher.check_machine()
     note(f"Once it is ready: ripplewire up --llm-url http://127.0.0.1:{port}/v1")
-    return launcher.become(command)
+    launcher.become(command)
 
 
 def stop_on_signals() -> None:

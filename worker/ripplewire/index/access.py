@@ -93,4 +93,7 @@ def serve_search(index: OwnIndex, client: redis.Redis, token: str, arguments: li
     except IndexUnavailable as error:
         outcome = {"error": str(error)}
     key = _REPLY_PREFIX + token
-    client.pipeline().rpush(key, json.dumps(outcome)).expire(key, SEARCH_SECONDS).execute()
+    pipeline = client.pipeline()
+    pipeline.rpush(key, json.dumps(outcome))
+    pipeline.expire(key, SEARCH_SECONDS)
+    pipeline.execute()

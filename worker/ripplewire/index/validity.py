@@ -36,11 +36,10 @@ def _touched(run: Sequence[Recorded], before: Snapshot, after: Snapshot) -> Iter
     for key, edits in edits_by_key.items():
         yield from _ended_by_any(after, key, edits)
     for event in regrouped_events(after, effects):
-        key = after.key_of(event)
-        strands = (
-            (key.entity.refs, key.relation_keys) if key else ([event.subject_ref or ""], [event.relation_key or ""])
-        )
-        yield from log.timeline(*strands, just_after(EARLIEST))
+        if key := after.key_of(event):
+            yield from log.timeline(key.entity.refs, key.relation_keys, just_after(EARLIEST))
+        else:
+            yield from log.timeline([event.subject_ref or ""], [event.relation_key or ""], just_after(EARLIEST))
 
 
 def _ended_by_any(snapshot: Snapshot, key: Key, edits: list[Recorded]) -> Iterator[Recorded]:

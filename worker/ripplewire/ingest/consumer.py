@@ -5,6 +5,7 @@ import logging
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import redis
 import structlog
@@ -59,9 +60,9 @@ class Consumer:
         if not pending:
             self._next_recovery = time.monotonic() + 1
             return 0
-        ids = [entry["message_id"] for entry in pending]
+        ids: list[Any] = [entry["message_id"] for entry in pending]
         claimed = self._redis.xclaim(STREAM, GROUP, self._name, ABANDONED_AFTER_MS, ids)
-        entries = [Entry(*entry) for entry in claimed if entry and entry[1]]  # type: ignore[misc]
+        entries = [Entry(*entry) for entry in claimed if entry and entry[1]]
         if all(int(entry["times_delivered"]) <= 1 for entry in pending):
             self._record_together(entries)
         else:
@@ -102,7 +103,7 @@ class Consumer:
 
     def _hand_back(self, entries: Sequence[Entry]) -> None:
         """An outage is no fault of the entries: make them due at once, with no delivery counted against them."""
-        ids = [entry.id for entry in entries]
+        ids: list[Any] = [entry.id for entry in entries]
         self._redis.xclaim(STREAM, GROUP, self._name, 0, ids, idle=ABANDONED_AFTER_MS, retrycount=0, justid=True)
         self._next_recovery = 0.0
 
@@ -131,9 +132,12 @@ class Consumer:
         # No transaction: a Redis that is out of memory refuses those, and deleting is what frees it.
         pipeline = self._redis.pipeline(transaction=False)
         for key, receipts in replies.items():
-            pipeline.rpush(key, json.dumps(receipts)).expire(key, _RECEIPTS_KEPT_SECONDS)
+            pipeline.rpush(key, json.dumps(receipts))
+            pipeline.expire(key, _RECEIPTS_KEPT_SECONDS)
         # Deleting exactly what was recorded trims the stream without ever touching an unrecorded entry.
-        pipeline.xdel(STREAM, *ids).xack(STREAM, GROUP, *ids).execute(raise_on_error=False)
+        pipeline.xdel(STREAM, *ids)
+        pipeline.xack(STREAM, GROUP, *ids)
+        pipeline.execute(raise_on_error=False)
 
     def _create_group(self) -> None:
         try:
@@ -156,5 +160,5 @@ def _log_outcomes(items: Sequence[Submission | Rejection], outcomes: Sequence[Ou
                 line.info(f"event {outcome.status}", position=outcome.position)
     if not each:
         ids = [item.event.id if isinstance(item, Submission) else item.id for item in (items[0], items[-1])]
-        counts = Counter(outcome.status for outcome in outcomes)
+        counts = Counter[str](outcome.status for outcome in outcomes)
         log.info("batch recorded", first_event_id=ids[0], last_event_id=ids[1], **counts)

@@ -12,7 +12,7 @@ from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.ledger.tables import events
 
 _SUBJECTS_OF_RELATIONS = (
-    select(events.c["subject_ref", "relation_key"])
+    select(*events.c["subject_ref", "relation_key"])
     .where(events.c.namespace == bindparam("namespace"), events.c.relation_key.in_(bindparam("keys", expanding=True)))
     .distinct()
 )

@@ -69,10 +69,10 @@ def annotate_superseded(snapshot: Snapshot, receipts: Sequence[Receipt]) -> None
     """Say on the receipts of the snapshot's namespace what has already replaced, ended or retracted their events."""
     positions = [receipt.position or 0 for receipt in receipts]
     recorded = {event.position: event for event in snapshot.log.at_positions(positions)}
-    contested = recorded.keys()
+    contested = set(recorded)
     if snapshot.identities.is_plain:
         # Without aliases or ids, one query rules out the usual event, which is the last of its key.
-        contested = dict.fromkeys(row[0] for row in snapshot.log.rows(_WITH_LATER_EVENTS, positions=positions)).keys()
+        contested = {row[0] for row in snapshot.log.rows(_WITH_LATER_EVENTS, positions=positions)}
     spans = spans_of(snapshot, (event for position, event in recorded.items() if position in contested))
     for receipt in receipts:
         if event := recorded.get(receipt.position or 0):

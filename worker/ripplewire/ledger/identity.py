@@ -17,7 +17,7 @@ _SIDES = (events.c.subject_ref, events.c.object_ref)
 _ALIASES_OF = [EVENTS.where(side == bindparam("ref"), events.c.relation_key == refs.ALIAS) for side in _SIDES]
 _KNOWN_PAIRING = and_(pairings.c.namespace == bindparam("namespace"), pairings.c.position + 0 <= bindparam("position"))
 _PAIRINGS_OF = {
-    column.name: select(pairings.c["name_ref", "id_ref", "name", "entity_id", "position"])
+    column.name: select(*pairings.c["name_ref", "id_ref", "name", "entity_id", "position"])
     .where(_KNOWN_PAIRING, column == bindparam("ref"))
     .order_by(pairings.c.position + 0)
     for column in (pairings.c.name_ref, pairings.c.id_ref)

@@ -40,7 +40,7 @@ def just_after(instant: int) -> Order:
 
 
 @cache
-def _timeline_page(backwards: bool, of_one_source: bool) -> Select[Any]:
+def _timeline_page(backwards: bool, of_one_source: bool) -> Select[*tuple[Any, ...]]:
     bounds = [bindparam(f"order_{index}", type_=column.type) for index, column in enumerate(_ORDER)]
     # The short comparison is the one that the index can seek to; the full one settles ties.
     short, short_bound, full, full_bound = tuple_(*_ORDER[:3]), tuple_(*bounds[:3]), tuple_(*_ORDER), tuple_(*bounds)
@@ -55,7 +55,7 @@ def _timeline_page(backwards: bool, of_one_source: bool) -> Select[Any]:
     return EVENTS.where(*conditions).order_by(*order).limit(bindparam("limit"))
 
 
-def _relation_keys_query() -> Select[Any]:
+def _relation_keys_query() -> Select[*tuple[Any, ...]]:
     """Hops from each relation to the next in the index, so the number of versions does not matter."""
     of_subject = and_(events.c.namespace == bindparam("namespace"), events.c.subject_ref == bindparam("subject_ref"))
     first = select(func.min(events.c.relation_key).label("key")).where(of_subject, events.c.relation_key > "")
@@ -81,17 +81,17 @@ class Log:
         self._withdrawn = withdrawn
         self._retraction_of: dict[int, Recorded] = {}
 
-    def rows(self, statement: Select[Any], **parameters: Any) -> Sequence[Any]:
+    def rows(self, statement: Select[*tuple[Any, ...]], **parameters: Any) -> Sequence[Any]:
         return self.database.rows(statement, {"namespace": self.namespace, "position": self.position, **parameters})
 
-    def fetch(self, statement: Select[Any], **parameters: Any) -> list[Recorded]:
+    def fetch(self, statement: Select[*tuple[Any, ...]], **parameters: Any) -> list[Recorded]:
         """Run a narrowing of `EVENTS`. Afterwards `is_retracted` and `retraction_of` know each event returned."""
         rows = self.rows(statement, **parameters)
         if targeted := [row[0] for row in rows if row[-1] and row[0] not in self._retraction_of]:
             self._settle_retractions(targeted)
         return [Recorded._make(row[:-1]) for row in rows]
 
-    def fetch_live(self, statement: Select[Any], **parameters: Any) -> list[Recorded]:
+    def fetch_live(self, statement: Select[*tuple[Any, ...]], **parameters: Any) -> list[Recorded]:
         return list(self.live(self.fetch(statement, **parameters)))
 
     def is_retracted(self, event: Recorded) -> bool:

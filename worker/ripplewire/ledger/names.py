@@ -30,7 +30,7 @@ def known_names(log: Log, identities: Identities, candidates: Iterable[str]) -> 
 
 
 @cache
-def _ever_mentioned() -> Select[Any]:
+def _ever_mentioned() -> Select[*tuple[Any, ...]]:
     """One index probe for each candidate, however often it occurs. Retracted and later mentions count."""
     asked = union_all(*(select(bindparam(f"ref_{index}", type_=Text).label("ref")) for index in range(_BATCH))).cte()
     columns = (events.c.subject_ref, events.c.object_ref, pairings.c.name_ref)

@@ -22,7 +22,7 @@ HOUR = 3600 * SECOND
 # A publisher's clock may run this far ahead of ours without its undated events waiting to take effect.
 _CLOCK_SKEW = 5 * SECOND
 
-HEAD = select(events.c["position", "recorded_at"]).order_by(events.c.position.desc()).limit(1)
+HEAD = select(*events.c["position", "recorded_at"]).order_by(events.c.position.desc()).limit(1)
 _WITH_IDS = select(events).where(
     events.c.namespace == bindparam("namespace"),
     events.c.source == bindparam("source"),

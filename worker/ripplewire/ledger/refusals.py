@@ -51,6 +51,6 @@ class Refusals:
         return int(self._database.value(query.where(refusals.c.namespace == namespace) if namespace else query))
 
 
-def _as_reply(row: Row[Any]) -> Refusal:
+def _as_reply(row: Row[*tuple[Any, ...]]) -> Refusal:
     shown = {"refused_at": Moment(row.refused_at).text(), "payload": row.payload.decode(errors="replace")}
     return Refusal.model_validate({**row._mapping, **shown, "id": row.event_id})

@@ -24,7 +24,7 @@ MOST_UNRESOLVED = 100
 _PAGE = 200
 
 _RELATIONS = (
-    select(relations.c["relation_key", "relation"])
+    select(*relations.c["relation_key", "relation"])
     .where(relations.c.namespace == bindparam("namespace"), relations.c.position <= bindparam("position"))
     .order_by(relations.c.position)
 )
@@ -144,7 +144,7 @@ class Snapshot:
     def key_of(self, event: Recorded) -> Key | None:
         """None for a retraction, an alias, and an event whose bare name fits several ids."""
         entity = self.identities.subject_of(event) if event.relation_key else None
-        return entity and Key(entity, self.identities.same_relations(event.relation_key or ""))
+        return Key(entity, self.identities.same_relations(event.relation_key or "")) if entity else None
 
     def keys_of(self, fetched: Iterable[Recorded]) -> Iterator[Key]:
         """Each key once, lazily."""

@@ -117,7 +117,7 @@ class RefusalRow(SQLModel, table=True):
         Index("refusals_by_namespace", "namespace", "number"),
     )
 
-    number: int | None = Field(None, primary_key=True, sa_type=SerialKey)
+    number: int | None = Field(default=None, primary_key=True, sa_type=SerialKey)
     refused_at: int = Field(sa_type=BigInteger)
     kind: str = Field(sa_type=PlainText)
     entry: str | None = Field(sa_type=PlainText)

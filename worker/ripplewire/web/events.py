@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from anyio import CapacityLimiter, to_thread
@@ -48,9 +49,9 @@ class UndoRequest(BaseModel):
     source: str
     namespace: NamespaceName = DEFAULT
     since: str | None = None
-    until: str | None = Field(None, description="Exclusive.")
+    until: str | None = Field(default=None, description="Exclusive.")
     clock: Literal["reported", "recorded"] = "reported"
-    position: int | None = Field(None, description="From the dry run.")
+    position: int | None = Field(default=None, description="From the dry run.")
     dry_run: bool = True
 
 
@@ -111,11 +112,11 @@ def dismiss_refusal(number: RefusalNumber, core: CoreDep, caller: CallerDep, nam
 def undo_source(request: UndoRequest, core: CoreDep, caller: CallerDep) -> Undo:
     """Retract what a source published in a time range. Only shows what would change, unless `dry_run` is false."""
     caller.require("read" if request.dry_run else "write", request.namespace)
-    fields = request.model_dump(exclude={"dry_run"})
-    outcome = undo.preview(core.ledger, undo.Selection(**fields))
+    selection = undo.Selection(**request.model_dump(exclude={"dry_run"}))
+    outcome = undo.preview(core.ledger, selection)
     if not request.dry_run and outcome.events:
         outcome.source = f"undo-{new_id()}"
-        selection = undo.Selection(**fields | {"position": outcome.position})
+        selection = replace(selection, position=outcome.position)
         _publish_all(core, caller, undo.retractions(core.ledger, selection, outcome.source), outcome.source)
     return outcome
 
