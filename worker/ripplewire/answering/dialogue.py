@@ -33,7 +33,8 @@ class Dialogue:
         if memo and (kept := memo.get(key)) and (parsed := parse(kept)) is not None:
             return parsed
         for attempt in range(1, TRIES + 1):
-            reply = self.model.complete(prompt, self._deadline)
+            # Limited decoding slows a server down and is seldom needed, so it is kept for the retries.
+            reply = self.model.complete(prompt if attempt > 1 else replace(prompt, regex=None), self._deadline)
             self.usage.model_calls += 1
             self.usage.prompt_tokens += reply.prompt_tokens
             self.usage.completion_tokens += reply.completion_tokens

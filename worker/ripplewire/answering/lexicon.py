@@ -106,6 +106,7 @@ class Lexicon:
         ours = {match_key(hop.relation) for one in builtin() for hop in one.hops}
         theirs = {match_key(hop.relation) for one in set(pool).difference(builtin()) for hop in one.hops}
         sources = np.array([[name in ours, name in theirs] for name in self.relations], np.float32).reshape(-1, 2)
+        self._builtin: Lexicon | None = Lexicon(builtin()) if theirs and ours <= self.column.keys() else None
         self.apart = sources @ sources.T > 0
         values: dict[str, list[str]] = {}
         for hop in (hop for one in pool for hop in one.hops):
@@ -118,6 +119,30 @@ class Lexicon:
             for row in bag:
                 self._postings.setdefault(row, []).append(number)
         self._norms = np.array([np.linalg.norm(self._rarity[bag]) + 1e-6 for bag in bags])
+
+    def asked_as(self, name: str) -> Matrix:
+        """Read a relation's name as a question: "married to" asks for what the demonstrations call "spouse"."""
+        words = label_words(name)
+        rows = [self.row[stem(word)] for word in words if stem(word) in self.row]
+        # Words that point to one relation count for more than words such as "country", which point to many.
+        weights = self.strength[rows].max(axis=1, initial=0) ** 2
+        unknown = 0.15 * (len(words) - len(rows))
+        asked = np.asarray(weights @ self.sense[rows] / (weights.sum() + unknown + 0.03), np.float32)
+        if self._builtin:
+            # A large import takes the words for its own relations, which would hide the built-in ones' meanings.
+            columns = [self.column[relation] for relation in self._builtin.relations]
+            asked[columns] = np.maximum(asked[columns], self._builtin.asked_as(name))
+        return asked
+
+    def share_asked_with(self, word: str) -> Matrix:
+        """For each relation, the share of the questions ending in it that ask "who", or "where"."""
+        asked = self.ending[self.row[word]] if word in self.row else np.zeros(len(self.relations), np.float32)
+        shares = np.asarray(asked / (self.transitions[:-1, -1] + 0.5), np.float32)
+        if self._builtin:
+            shares[[self.column[relation] for relation in self._builtin.relations]] = self._builtin.share_asked_with(
+                word
+            )
+        return shares
 
     def examples_of(self, relation: str, unless_about: str) -> list[DemoHop]:
         """Unedited hops that come with their own question: one for each of the relation's commonest values."""

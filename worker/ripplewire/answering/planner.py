@@ -18,7 +18,7 @@ from ripplewire.answering.wording import label_words
 
 _CANDIDATES_KEPT = 40
 _ALREADY_KNOWN = 0.85
-_SURE = 0.45
+_SURE = 0.35
 _SHIFTS = {"previous": "previous", "preceding": "previous", "prior": "previous", "former": "former", "ex": "former"}
 
 

@@ -53,7 +53,7 @@ def plan(question: str) -> Prompt:
         conversation(instruction, _PLANS, one_line(question, 2000)),
         max_tokens=64,
         stop=("\n",),
-        regex=rf"[^>\n]{{1,120}}( > [^>\n]{{1,60}}){{1,{MOST_HOPS}}}",
+        regex=r"[^>\n]+( > [^>\n]+)+",
     )
 
 

@@ -15,37 +15,37 @@ Chains = NDArray[np.intp]  # one chain a row; a step is twice its relation's ind
 
 # Log odds, fitted on development questions. docs/answering.md says what each stands for.
 WEIGHTS: Mapping[str, float] = {
-    "explained": 0.8,
-    "explained_in_order": 3.02,
-    "needed": 0.51,
-    "wrong_kind": -6.32,
-    "asked_whole": 8.53,
-    "sense": 0.54,
-    "anchored": 0.92,
-    "repeats_said": 4.42,
-    "answer_kind": 0.99,
-    "name_cut": -2.91,
-    "name_lower": -1.57,
-    "learnt": 1.96,
-    "unanchored": -1.25,
-    "name_covered": 1.76,
-    "hops": -6.9,
-    "repeats": -3.18,
+    "explained": 0.28,
+    "explained_in_order": 2.98,
+    "needed": 0.76,
+    "wrong_kind": -6.90,
+    "asked_whole": 9.41,
+    "sense": 0.10,
+    "anchored": 0.99,
+    "repeats_said": 4.65,
+    "answer_kind": 1.10,
+    "name_cut": -3.22,
+    "name_lower": -1.32,
+    "learnt": 2.36,
+    "unanchored": -1.37,
+    "name_covered": 2.12,
+    "hops": -6.99,
+    "repeats": -3.68,
     "unstored": -1.50,
-    "follows": 1.22,
-    "opens": 0.67,
-    "ending": 0.37,
-    "head_explained": 0.44,
-    "demonstrated": 0.84,
-    "inverse": -1.52,
+    "follows": 1.25,
+    "opens": 0.79,
+    "ending": 0.38,
+    "head_explained": 0.55,
+    "demonstrated": 0.99,
+    "inverse": -1.21,
     "against_wording": -6.00,
     "proposed": 2.00,
     "proposed_hops": 1.00,
-    "name_capitals": 3.22,
-    "name_strange": 3.09,
-    "name_length": 0.43,
-    "name_stored": 2.43,
-    "name_quoted": 2.25,
+    "name_capitals": 2.35,
+    "name_strange": 3.42,
+    "name_length": 0.44,
+    "name_stored": 2.25,
+    "name_quoted": 2.33,
     "name_common": -2.00,
 }
 _WEIGHTS = np.array(list(WEIGHTS.values()), np.float32)
@@ -58,7 +58,9 @@ _NO_RELATION = TELLING_QUESTION_WORDS | {"many", "much", "before", "after", "pre
 def name_features(mention: Mention, tokens: Sequence[Token], vocabulary: Vocabulary) -> dict[str, float]:
     """How much the stretch looks like the name that the chain starts from."""
     inside = range(mention.first, mention.last)
-    capital = capitals(tokens)
+    # "CEO" is written in capitals, but is no name.
+    abbreviated = [token.text.isupper() and vocabulary.knows(token.word) for token in tokens]
+    capital = [is_capital and not short for is_capital, short in zip(capitals(tokens), abbreviated, strict=True)]
     strange = [index for index in inside if tokens[index].carries_meaning and not vocabulary.knows(tokens[index].word)]
     sure = mention.stored or mention.quoted
     return {

@@ -36,8 +36,8 @@ class Found(NamedTuple):
 def _ranked_names(question: Question, vocabulary: Vocabulary, also: Sequence[Mention] = ()) -> dict[Mention, float]:
     mentions = {(mention.first, mention.last): mention for mention in question.stored}
     for mention in (*unstored_mentions(question.text, question.tokens, vocabulary.knows), *also):
-        inside = sum(map(mention.contains, question.stored))
-        if inside < 2 and not any(stored.contains(mention) for stored in question.stored):
+        joins_two = sum(map(mention.contains, question.stored)) > 1 and " and " in mention.text
+        if not joins_two and not any(stored.contains(mention) for stored in question.stored):
             mentions.setdefault((mention.first, mention.last), mention)
     scores = {mention: name_score(mention, question.tokens, vocabulary) for mention in mentions.values()}
     return dict(sorted(scores.items(), key=lambda item: -item[1]))

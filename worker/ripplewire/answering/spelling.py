@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"\d+|\b(?:[ivx]{1,4}|jr|sr)\b")
 
 class Likeness(Enum):
     SAME = "the same but for accents, punctuation, an article or a legal form"
-    SHORTENED = "some of the other's words, or its initials"
+    SHORTENED = "a shorter or longer form of it, or its initials"
     SLIP = "one letter dropped, added or swapped with the next"
     NEAR = "alike in letters or words, as different names often are"
     NUMBERED = "numbered differently"
@@ -33,6 +33,8 @@ def likeness(given: str, stored: str) -> Likeness:
     initials = "".join(word[0] for word in plain(stored).split() if word not in FUNCTION_WORDS)
     if (ours and set(ours) < set(theirs)) or (len(left) > 1 and left == initials):
         return Likeness.SHORTENED
+    if theirs == ours[:-1] and given.split()[-1].islower() and stored.islower():
+        return Likeness.SHORTENED  # "jazz music" for "jazz"
     distance = OSA.distance(left, right)
     substituted = len(left) == len(right) and sorted(left) != sorted(right)
     if distance == 1 and len(right) >= 5 and not substituted:

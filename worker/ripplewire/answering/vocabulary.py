@@ -89,6 +89,7 @@ class Vocabulary:
         self.index = {match_key(relation): index for index, relation in enumerate(self.relations)}
         # How far each relation inherits what the demonstrations show about each of theirs.
         self._inherits = np.vstack([kinship, self._kinship(others, exactly=True)])
+        self._shares = self._inherits / self._inherits.sum(axis=1, keepdims=True).clip(1)
         self._labels = [label_words(relation) for relation in self.relations]
         self._name_words = sorted({word for words in self._labels for word in words})
         place = {word: index for index, word in enumerate(self._name_words)}
@@ -100,7 +101,7 @@ class Vocabulary:
         self._name_stems = {stem(word) for word in self._name_words}
         self._teaching = np.flatnonzero(lexicon.strength.max(axis=1, initial=0) > 0.3)
         self._questions = [index for index, name in enumerate(stored) if form_of(name) is Form.QUESTION]
-        self.asked_with = {word: self._share_asked_with(word) for word in ("who", "where")}
+        self.asked_with = {word: self._shares @ lexicon.share_asked_with(word) for word in ("who", "where")}
         self.transitions = self._transitions()
 
     def with_relations(self, proposed: Sequence[str]) -> "Vocabulary":
@@ -140,8 +141,7 @@ class Vocabulary:
         odds = np.zeros(len(usual), np.float32)
         for row in (self.lexicon.row[stem(word)] for word in head if stem(word) in self.lexicon.row):
             odds += np.log((table[row] + 8 * usual) / (table[row].sum() + 8) / usual).clip(-3, 3)
-        shares = self._inherits / self._inherits.sum(axis=1, keepdims=True).clip(1)
-        return (shares @ odds).astype(np.float32)
+        return (self._shares @ odds).astype(np.float32)
 
     def demonstrated_chains(self, words: Sequence[str]) -> dict[tuple[int, ...], float]:
         """Votes for whole chains, from the demonstrations that are worded most like this."""
@@ -211,7 +211,7 @@ class Vocabulary:
         if not exactly:
             kinship = ramp(self._embeddings.cosines([spoken(name) for name in names], lexicon.relations), 0.6, 0.9)
             for index, name in enumerate(names):
-                kinship[index] = 1 - (1 - kinship[index]) * (1 - self._asked_as(name))
+                kinship[index] = 1 - (1 - kinship[index]) * (1 - lexicon.asked_as(name))
             # A relation of the pool goes to the names that fit it best, so "father" does not inherit from "mother".
             for index, name in enumerate(names):
                 if (column := lexicon.column.get(match_key(name))) is not None:
@@ -223,23 +223,6 @@ class Vocabulary:
             if (column := lexicon.column.get(match_key(name))) is not None:
                 kinship[index, column] = 1
         return kinship
-
-    def _share_asked_with(self, word: str) -> Matrix:
-        lexicon = self.lexicon
-        asked = lexicon.ending[lexicon.row[word]] if word in lexicon.row else np.zeros(len(lexicon.relations))
-        return np.asarray(self._inherits @ asked / (self._inherits @ lexicon.transitions[:-1, -1] + 0.5), np.float32)
-
-    def _asked_as(self, name: str) -> Matrix:
-        """Read a relation's name as a question: "married to" asks for what the demonstrations call "spouse"."""
-        lexicon = self.lexicon
-        words = label_words(name)
-        rows = [lexicon.row[stem(word)] for word in words if stem(word) in lexicon.row]
-        # Words that point to one relation count for more than words such as "country", which point to many.
-        weights = lexicon.strength[rows].max(axis=1, initial=0) ** 2
-        if not rows:
-            return np.zeros(len(lexicon.relations), np.float32)
-        unknown = 0.15 * (len(words) - len(rows))
-        return np.asarray(weights @ lexicon.sense[rows] / (weights.sum() + unknown + 0.03), np.float32)
 
     def _transitions(self) -> Matrix:
         """The log odds of one relation following another; 0 where the demonstrations say nothing."""
