@@ -58,7 +58,7 @@ def _action(event: "EventRecord") -> str:
 
 def _cause(change: "WatchChange") -> str:
     if change.cause is None:
-        return "tried again" if change.trigger == "retry" else "the date moved on"
+        return "answered again"
     return f"{'a date of ' * (change.trigger == 'date')}{describe_edit(change.cause)}"
 
 

@@ -39,7 +39,9 @@ def watch(
     reply = connect(url).request("POST", "/v1/watches", params={"wait": wait}, json={"question": question, **how})
     if as_json:
         return print_json(reply)
-    show_watch(Watch.model_validate(reply))
+    show_watch(made := Watch.model_validate(reply))
+    if wait and not made.finished:
+        note("Its first answer is slow to come; `ripplewire status` shows whether a watch worker is running.")
     return note(
         f"Watching. `ripplewire tail` shows changes as they come, and `ripplewire watches {reply['id']}` later."
     )

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Snapshot
+from ripplewire.watching.dependencies import Basis
 from ripplewire.watching.replies import Trigger
+from ripplewire_producers.moments import Moment
 from ripplewire_producers.replies import Answer, Hop
 from ripplewire_producers.text import match_key
 
@@ -20,7 +22,7 @@ def differ(old: Answer, new: Answer, now: Snapshot) -> bool:
     return old.status != new.status or _values(old, now) != _values(new, now)
 
 
-def cause_of(old: Answer, new: Answer, then: Snapshot, now: Snapshot, last_touch: int) -> Cause:
+def cause_of(old: Answer, new: Answer, basis: Basis, then: Snapshot, now: Snapshot, last_touch: int) -> Cause:
     """Found where the two chains part, so a burst of edits is blamed on the one that mattered."""
     for event in _suspects(old, new, now):
         if event.position > then.position:
@@ -30,7 +32,10 @@ def cause_of(old: Answer, new: Answer, then: Snapshot, now: Snapshot, last_touch
     # No hop shows an alias, nor an edit that only changed what the model was shown.
     if last_touch > then.position:
         return Cause("edit", next(iter(now.log.at_positions([last_touch])), None))
-    return Cause("retry" if old.status == "failed" else "date", None)
+    dated = basis.next_date(now.moved_to(Moment(then.at_micros)))
+    if dated and dated[0] <= now.at_micros:
+        return Cause("date", dated[1])
+    return Cause("retry", None)
 
 
 def _suspects(old: Answer, new: Answer, now: Snapshot) -> Iterator[Recorded]:

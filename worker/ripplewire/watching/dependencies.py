@@ -10,6 +10,7 @@ from ripplewire.answering.mentions import spans
 from ripplewire.answering.wording import tokenize
 from ripplewire.ledger import refs
 from ripplewire.ledger.identity import Entity
+from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Key, Snapshot, until_cleared
 from ripplewire_producers.errors import AmbiguousName, InvalidInput
 from ripplewire_producers.replies import Answer
@@ -32,8 +33,11 @@ class Dependency(NamedTuple):
 @dataclass
 class Basis:
     dependencies: set[Dependency] = field(default_factory=set)
-    # When a dated fact among them next starts or ends.
-    expires_at: int | None = None
+    keys: set[Key] = field(default_factory=set)
+
+    def next_date(self, snapshot: Snapshot) -> tuple[int, Recorded] | None:
+        """When a dated fact of one of the keys next starts or ends, and which."""
+        return min((dated for key in self.keys for dated in _coming_dates(snapshot, key)), default=None)
 
 
 def basis_of(snapshot: Snapshot, question: str, answer: Answer, reads: Iterable[KeyRead]) -> Basis:
@@ -58,7 +62,7 @@ def basis_of(snapshot: Snapshot, question: str, answer: Answer, reads: Iterable[
         found.update(one for entity in ends for one in _of_entity(entity, "identity", [ANY]))
     if not any(hop.origin == "ledger" for hop in answer.hops):
         found.update(_unknown_names(snapshot, question))
-    return Basis(found, min((date for key in keys for date in _coming_dates(snapshot, key)), default=None))
+    return Basis(found, keys)
 
 
 def entities_named(snapshot: Snapshot, name: str, entity_id: str | None) -> list[Entity]:
@@ -90,8 +94,8 @@ def _of_entity(entity: Entity, side: Side, relation_keys: Iterable[str]) -> Iter
     yield from (Dependency(ref, "identity") for ref in entity.shared_refs)
 
 
-def _coming_dates(snapshot: Snapshot, key: Key) -> Iterator[int]:
+def _coming_dates(snapshot: Snapshot, key: Key) -> Iterator[tuple[int, Recorded]]:
     now = snapshot.at_micros
-    yield from (event.valid_from for event in islice(snapshot.events_after(key, now), 1))
+    yield from ((event.valid_from, event) for event in islice(snapshot.events_after(key, now), 1))
     deciding = until_cleared(snapshot.events_before(key, now))
-    yield from (event.valid_to for event in deciding if event.valid_to and event.valid_to > now)
+    yield from ((event.valid_to, event) for event in deciding if event.valid_to and event.valid_to > now)

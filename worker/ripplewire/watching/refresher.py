@@ -56,16 +56,16 @@ class Refresher:
         if claimed.answer is None:
             now = then.moved_to(request.at) if request.at else then
         answer, basis = self._answer(claimed, now)
-        if request.at:
-            basis.expires_at = None  # The passing of time changes nothing about a fixed date.
+        # The passing of time changes nothing about a fixed date.
+        next_date = None if request.at else basis.next_date(now)
         known = self._schedule.dependencies_of(claimed)
         if added := basis.dependencies - known:
             self._schedule.depend_on(claimed, added)
         check_again = (bool(added) or claimed.answer is None) and not self._catch_up(claimed, now.position)
         # A failed answer may not have got as far as the keys that matter.
         obsolete = known - basis.dependencies if answer.status != "failed" else set()
-        change = _change(claimed, answer, then, now)
-        refreshed = Refreshed(answer, now.position, now.at_micros, basis, obsolete, change)
+        change = _change(claimed, answer, basis, then, now)
+        refreshed = Refreshed(answer, now.position, now.at_micros, next_date and next_date[0], obsolete, change)
         self._schedule.finish(claimed, refreshed, check_again=check_again)
         if change:
             cause = change.cause
@@ -109,11 +109,11 @@ class Refresher:
         return None
 
 
-def _change(claimed: Claimed, new: Answer, then: Snapshot, now: Snapshot) -> WatchChange | None:
+def _change(claimed: Claimed, new: Answer, basis: Basis, then: Snapshot, now: Snapshot) -> WatchChange | None:
     old = claimed.answer
     if old is None or not differ(old, new, now):
         return None
-    cause = cause_of(old, new, then, now, claimed.touched_by)
+    cause = cause_of(old, new, basis, then, now, claimed.touched_by)
     return WatchChange(
         number=0,
         watch_id=claimed.id,

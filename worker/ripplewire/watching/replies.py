@@ -26,7 +26,9 @@ class WatchChange(Reply):
     new_status: QuestionStatus
     old_hops: list[Hop]
     new_hops: list[Hop]
-    trigger: Trigger = Field(description="The cause was recorded, or its date came; or a failed answer was retried.")
+    trigger: Trigger = Field(
+        description="The cause was recorded, or its date came; or, with no cause, a later try differed."
+    )
     cause: EventRecord | None
 
 

@@ -11,7 +11,7 @@ from sqlalchemy import BigInteger, Connection, Row, bindparam, case, delete, fun
 from ripplewire.coordination import Marks, marks
 from ripplewire.database import Database
 from ripplewire.watching.changes import ChangeLog
-from ripplewire.watching.dependencies import Basis, Dependency
+from ripplewire.watching.dependencies import Dependency
 from ripplewire.watching.outbox import Outbox
 from ripplewire.watching.replies import WatchChange
 from ripplewire.watching.tables import dependencies, watches
@@ -67,12 +67,12 @@ class Claimed:
 
 @dataclass(frozen=True)
 class Refreshed:
-    """A new answer, and what it rests on."""
+    """A new answer. `obsolete` is what the old one depended on and this one does not."""
 
     answer: Answer
     position: int
     instant: int
-    basis: Basis
+    expires_at: int | None
     obsolete: Collection[Dependency]
     change: WatchChange | None
 
@@ -121,7 +121,7 @@ class Schedule:
 
     def finish(self, claimed: Claimed, refreshed: Refreshed, *, check_again: bool) -> None:
         """The answer, its change and that change's webhooks are committed together or not at all."""
-        now, expires_at = now_micros(), refreshed.basis.expires_at
+        now, expires_at = now_micros(), refreshed.expires_at
         with self._database.write(LOCK) as connection:
             if not (row := _still_claimed(connection, claimed)):
                 return

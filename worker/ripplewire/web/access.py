@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
+from fastapi.security import HTTPBearer
 
 from ripplewire.access.keys import SCOPES, Scope
 
@@ -34,9 +35,13 @@ class Caller:
         return SCOPES.index(self.scope) >= SCOPES.index(scope)
 
 
-async def caller_of(request: Request) -> Caller:
+# Only tells the API's description about keys; the gate does the checking.
+_DOCUMENTED = HTTPBearer(scheme_name="apiKey", description="Needed once any key exists.", auto_error=False)
+
+
+async def _caller(request: Request, _key: Annotated[object, Depends(_DOCUMENTED)]) -> Caller:
     caller: Caller = request.state.caller
     return caller
 
 
-CallerDep = Annotated[Caller, Depends(caller_of)]
+CallerDep = Annotated[Caller, Depends(_caller)]

@@ -1,8 +1,10 @@
 """The HTTP application."""
 
+import warnings
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from ripplewire.access.origins import is_loopback
 from ripplewire.core import Core
@@ -27,6 +29,8 @@ _ROUTED = (events, facts, questions, demos, review, watches, stream, health, del
 
 
 def create_app(core: Core) -> FastAPI:
+    # FastAPI silences this for the bodies that it declares, but not for models whose building is deferred.
+    warnings.filterwarnings("ignore", "The 'alias' attribute", UnsupportedFieldAttributeWarning)
     # FastAPI's own documentation pages load scripts from other hosts.
     app = FastAPI(title="Ripplewire", version=version("ripplewire"), docs_url=None, redoc_url=None)
     app.state.core = core
