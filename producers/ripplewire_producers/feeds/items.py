@@ -46,7 +46,8 @@ def items_in(body: bytes, feed_url: str, content_type: str = "application/xml") 
     for entry in feed.entries:
         if item := _item(entry, feed_url):
             items.setdefault(item.id, item)
-    return sorted(list(items.values())[::-1], key=lambda item: item.time or "~")
+    # Feeds list the newest first, which is all that orders undated items.
+    return sorted(items.values(), key=lambda item: item.time or "~", reverse=True)[::-1]
 
 
 def _item(entry: Mapping[str, Any], feed_url: str) -> Item | None:

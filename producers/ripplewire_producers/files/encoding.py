@@ -27,7 +27,7 @@ _NOT_WINDOWS_1252 = re.compile(
 )
 # Stands for a byte that could not be decoded. Events refuse it, so only its own row is lost.
 _UNDECODABLE = "\udcff"
-codecs.register_error("ripplewire", lambda error: (_UNDECODABLE, error.end))  # type: ignore[attr-defined]
+codecs.register_error("ripplewire", lambda error: (_UNDECODABLE, error.end))
 
 
 def check_encoding(name: str) -> None:

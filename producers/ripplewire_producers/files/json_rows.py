@@ -13,10 +13,10 @@ from ripplewire_producers.text import WrittenNumber, load_json
 LONGEST_ROW = REQUEST_BYTES // 4
 _CHUNK = 1 << 18
 _DECODER = json.JSONDecoder(parse_float=WrittenNumber)
-_BETWEEN = re.compile(r"[\s,\ufeff\x1a\x1e]*")
+_BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a\x1e]|(?:#|//|```).*\n|```$)*+")
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"|[][{},]')
 _WRAPPER = re.compile(r'\s*\{\s*"(?:events|data|items|records|rows|edits|facts)"\s*:\s*(?=\[)')
-_COMMENTS = ("#", "//")
+_COMMENTS = ("#", "//", "```")
 _TOO_LONG = InvalidInput(None, f"the row is past the limit of {LONGEST_ROW:,} characters")
 
 
@@ -29,9 +29,9 @@ def looks_like_json(head: str) -> bool:
 
 
 def has_one_value_a_line(head: str) -> bool:
-    if _WRAPPER.match(head) or re.match(r"\s*\[\s*([]{]|$)", head):
-        return False
     lines = _significant_lines(head)
+    if _WRAPPER.match(head) or re.match(r"\s*\[\s*([]{]|$)", lines[0]):
+        return False
     whole = [line for line in lines if line.startswith("{") and line.rstrip(", \t").endswith("}")]
     return bool(whole) or len(lines) < 2
 

@@ -119,6 +119,9 @@ class EventFile:
         return row._replace(value=event)
 
     def _with_defaults(self, event: dict[str, Any], event_id: str) -> dict[str, Any]:
+        for name in ("subject", "relation", "object"):
+            if type(event.get(name)) is str:
+                event[name] = event[name].strip()
         if _is_blank(event.get("id")):
             event["id"] = event_id
         if self._options.source and _is_blank(event.get("source")):

@@ -41,7 +41,7 @@ def read_table(cell_rows: Iterable[Row], columns: ColumnMap, remark: Callable[[s
     for row in rows:
         cells = row.value
         filled = [cell for cell in cells if cell]
-        if len(filled) == 1 and filled[0].startswith("#") and not row.problem:
+        if len(filled) == 1 and filled[0].startswith(("#", "```")) and not row.problem:
             continue
         if len(filled) == len(names) and all(squeezed(cell) == name for cell, name in zip(filled, names, strict=True)):
             continue  # The header again, where files were joined.

@@ -204,7 +204,7 @@ def _ask_about(client: "Client", proposal: "Proposal") -> bool:
     """False to stop."""
     while True:
         _show(proposal)
-        choice = typer.prompt("[a]pprove, [c]orrect, [r]eject, [s]kip or [q]uit", default="s").strip().lower()[:1]
+        choice: str = typer.prompt("[a]pprove, [c]orrect, [r]eject, [s]kip or [q]uit", default="s").strip().lower()[:1]
         try:
             if choice in ("a", "r"):
                 _show_headline(

@@ -10,29 +10,21 @@ from ripplewire.llm.base import Message, Prompt, Reply
 
 MOST_FACTS = 3
 
-_TASK = (
-    "List the facts that the text states, one a line, as: thing | attribute | value. Copy names exactly. "
-    "Use a listed attribute where one fits. Add '| from DATE' or '| until DATE' if the text says when it begins "
-    "or ends. Write none if it states no lasting fact about a named thing."
-)
-_EXAMPLE_RELATIONS = "owner, mayor, chair, parent company, member of, architect, residence, material, based in"
+_TASK = "Rewrite the facts in each text as: thing | attribute | value. Copy names exactly."
+# A small model leans towards the last examples, so those are plain facts.
 _EXAMPLES = (
+    ("Why we must fix our schools", "none"),
+    (
+        "Orbis has bought Kite Labs, a startup from Oslo.",
+        "Kite Labs | owner | Orbis\nKite Labs | based in | Oslo",
+    ),
+    ("Lena Fisk quit as mayor of Tarn on Friday.", "Tarn | mayor | Lena Fisk | until Friday"),
+    ("Fans cheered as the speech ended.", "none"),
     ("Ines Varga replaces Tom Ode as chair of Nordbank on 4 June.", "Nordbank | chair | Ines Varga | from 4 June"),
-    ("Piet Maas lives in the town of Delft.", "Piet Maas | residence | Delft"),
-    ("Fans cheered as the speech drew to a close.", "none"),
-    ("The Glass Pavilion was designed by Rui Sato.", "The Glass Pavilion | architect | Rui Sato"),
-    ("Lena Fisk stepped down as mayor of Tarnby on Friday.", "Tarnby | mayor | Lena Fisk | until Friday"),
     ("The metal that pewter ware is made of is tin.", "pewter ware | material | tin"),
-    (
-        "Orbis Group has bought Kite Labs, a startup from Oslo.",
-        "Kite Labs | parent company | Orbis Group\nKite Labs | based in | Oslo",
-    ),
-    ("Why the plan to fix our schools matters", "none"),
-    ("The owner of Hotel Miramar is Dara Quinn.", "Hotel Miramar | owner | Dara Quinn"),
-    (
-        "(Omar Reyes is a cellist.) He joined the Lark Quartet in 2019.",
-        "Omar Reyes | member of | Lark Quartet | from 2019",
-    ),
+    ("The Glass House was designed by Rui Sato.", "The Glass House | architect | Rui Sato"),
+    ("The editor of Daily Echo is Dara Quinn.", "Daily Echo | editor | Dara Quinn"),
+    ("Piet Maas lives in the town of Delft.", "Piet Maas | residence | Delft"),
 )
 
 
@@ -47,15 +39,16 @@ class Statement(NamedTuple):
 
 
 def prompt_for(sentence: Sentence, relations: Sequence[str]) -> Prompt:
-    """The sentence comes last, so that a server's prefix cache covers all the rest."""
-    messages = [Message(role="system", content=_TASK)]
-    for index, (text, facts) in enumerate(_EXAMPLES):
-        messages += [_turn(text, "" if index else _EXAMPLE_RELATIONS), Message(role="assistant", content=facts)]
+    """The sentence is alone in the last message, so that a prefix cache covers all the rest."""
+    listed = ", ".join(one_line(relation, 60) for relation in relations)
+    messages = [Message(role="system", content=f"{_TASK} Prefer these attributes: {listed}." if listed else _TASK)]
+    for text, facts in _EXAMPLES:
+        messages += [_turn(text), Message(role="assistant", content=facts)]
     text = one_line(sentence.text, LONGEST_SENTENCE)
     if sentence.leans_on_earlier:
         text = f"({one_line(_antecedent(sentence.earlier), 160)}) {text}"
-    messages.append(_turn(text, ", ".join(one_line(relation, 60) for relation in relations)))
-    return Prompt(messages, max_tokens=30 * MOST_FACTS, stop=("\n\n",))
+    messages.append(_turn(text))
+    return Prompt(messages, max_tokens=24 * MOST_FACTS, stop=("\n\n",))
 
 
 def statements_in(reply: Reply) -> list[Statement]:
@@ -70,8 +63,9 @@ def statements_in(reply: Reply) -> list[Statement]:
     return statements[:MOST_FACTS]
 
 
-def _turn(text: str, relations: str) -> Message:
-    return Message(role="user", content=f"Attributes: {relations}\n\nText: {text}" if relations else f"Text: {text}")
+def _turn(text: str) -> Message:
+    """Without the cue, a small model chats about the text."""
+    return Message(role="user", content=f"Text: {text}\nFacts:")
 
 
 def _antecedent(earlier: str) -> str:
