@@ -34,4 +34,9 @@ export const get = (path, query, signal) => request("GET", path, { query: inName
 
 export const inNamespace = (fields) => ({ namespace: currentPlace().namespace, ...fields });
 
-export const isCancelled = (error) => error.name === "AbortError";
+/** Whether the user should be told of it. One that is a bug of ours also goes to the browser's log. */
+export function isWorthShowing(error) {
+  if (error.name === "AbortError") return false;
+  if (!(error instanceof ApiError)) reportError(error);
+  return true;
+}

@@ -1,6 +1,6 @@
 // Buttons, fields and forms.
 
-import { isCancelled } from "./api.js";
+import { isWorthShowing } from "./api.js";
 import { fill, h, newId } from "./dom.js";
 import { sentence } from "./format.js";
 import { notice } from "./parts.js";
@@ -11,7 +11,11 @@ export const DATE_EXAMPLE = "2024, 2024-05 or 2024-05-01";
 /** While `action` runs, the button ignores clicks. If it fails, the user is told why. */
 export function button(label, action, kind, attributes = {}) {
   const element = h("button.button", { type: "button", class: kind, ...attributes }, label);
-  element.addEventListener("click", () => whileBusy(element, action, (error) => toast("bad", sentence(error.message))));
+  // When a row leaves a list, the next takes its place; a double click or a held key must not act on that one too.
+  element.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
+  element.addEventListener("click", (event) => {
+    if (event.detail < 2) whileBusy(element, action, (error) => toast("bad", sentence(error.message)));
+  });
   return element;
 }
 
@@ -94,7 +98,7 @@ async function whileBusy(element, action, onFailure) {
   try {
     await action();
   } catch (error) {
-    if (!isCancelled(error)) onFailure(error);
+    if (isWorthShowing(error)) onFailure(error);
   } finally {
     element.removeAttribute("aria-busy");
   }

@@ -60,7 +60,7 @@ function evidence(event, fate) {
     event.text && quotation(event.text),
     definitions({
       Edit: [OPS[event.op], " ", fate.status && fate.status !== "applied" && badge(fate.status)],
-      [event.op === "end" ? "Ended" : "True"]: event.valid_from && period(event.valid_from, event.valid_to),
+      [event.op === "end" ? "Ended" : "Stated as true"]: event.valid_from && period(event.valid_from, event.valid_to),
       Target: cite(event.target),
       "Closed by": cite(fate.superseded_by),
       "Retracted by": cite(fate.retracted_by),

@@ -1,6 +1,6 @@
 // Who is signed in, and the form to sign in. The key is sent once, and the server answers with a cookie.
 
-import { request } from "./api.js";
+import { ApiError, request } from "./api.js";
 import { field, form, textInput } from "./controls.js";
 import { h } from "./dom.js";
 
@@ -28,7 +28,7 @@ export const brand = (href) => h("a.brand", { href }, h("img", { src: "static/ic
 
 export function signInPage() {
   async function submit({ key = "" }) {
-    if (!/^[ -~]+$/.test(key.trim())) throw new Error("That is not an API key.");
+    if (!/^[ -~]+$/.test(key.trim())) throw new ApiError("That is not an API key.");
     await request("POST", "v1/session", { headers: { Authorization: `Bearer ${key.trim()}` } });
     location.reload();
   }

@@ -1,6 +1,6 @@
 // What a region shows while it loads, when it has nothing, and when it failed.
 
-import { isCancelled } from "./api.js";
+import { isWorthShowing } from "./api.js";
 import { button } from "./controls.js";
 import { fill, h } from "./dom.js";
 import { sentence } from "./format.js";
@@ -35,7 +35,7 @@ export function region(element, signal, load, draw) {
       if (text !== shown) keepingFocus(element, () => fill(element, draw(reply)));
       shown = text;
     } catch (error) {
-      if (isCancelled(error)) return;
+      if (!isWorthShowing(error)) return;
       if (error.message !== shown) fill(element, failure(error, refresh));
       shown = error.message;
     }

@@ -20,7 +20,7 @@ export function axisFor(instants, now, zoom) {
   const near = [now, ...instants.filter((instant) => instant < now + 100 * YEAR)];
   const [first, last] = [Math.min(...near), Math.max(...near)];
   const length = Math.max(last - first, 10e3);
-  const [start, end] = [first - length * 0.02, first + length * 1.16];
+  const [start, end] = [first - length * 0.02, first + length * 1.2];
   const share = (instant) => Math.min(1, Math.max(0, (instant - start) / (end - start)));
   return { start, end, share, ticks: ticksBetween(start, end).filter(({ at }) => share(at) < 0.98) };
 }

@@ -53,7 +53,7 @@ async function ask(asked) {
 function askForm(asked) {
   const hints = {
     "aria-label": "Question",
-    placeholder: "Who is the mayor of the town where Larkspur Cycles is based?",
+    placeholder: "Who is the mayor of the headquarters of Larkspur Cycles?",
   };
   const clock = (name, label, hint) => field(label, dateInput(name, { value: asked[name] }), hint);
   return form(

@@ -1,6 +1,6 @@
 // The live feed of edits.
 
-import { get, isCancelled } from "../api.js";
+import { get, isWorthShowing } from "../api.js";
 import { button, choice, textInput, writing } from "../controls.js";
 import { fill, h } from "../dom.js";
 import { editRow } from "../edit-row.js";
@@ -60,7 +60,7 @@ export function editsPage(parameters, signal) {
         if (isDone || !inPlace) show(found, before, head, isDone, inPlace);
       }
     } catch (error) {
-      if (isCancelled(error)) return;
+      if (!isWorthShowing(error)) return;
       [edits, position] = [[], null];
       fill(list);
       fill(footer, failure(error, load));

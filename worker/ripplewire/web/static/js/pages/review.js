@@ -9,7 +9,7 @@ import { counted, moment, sentence } from "../format.js";
 import { repeat } from "../pacing.js";
 import { PAGE, pagedList } from "../paged.js";
 import { badge, entityLink, externalLink, nothing, notice, pageHeader, quotation, transition } from "../parts.js";
-import { href } from "../place.js";
+import { go, href } from "../place.js";
 import { announce, listen } from "../signals.js";
 import { empty, region } from "../states.js";
 import { toast } from "../toasts.js";
