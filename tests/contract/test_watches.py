@@ -122,6 +122,23 @@ def test_a_key_that_was_looked_for_and_missed_is_watched(desk, question, edit, n
     assert desk.changes(watch) == [(None, new, cause)]
 
 
+@on_both_databases
+def test_a_namesake_makes_a_watch_ambiguous_for_as_long_as_it_stands(desk):
+    watch = desk.watch(CHAIN)
+    desk.record("Ann", "age", "50", subject_id="P1")
+    desk.settle()
+    desk.asked.clear()
+    desk.record("Ann", "age", "51", subject_id="P1")
+    desk.settle()
+    assert desk.asked == []
+    expected = []
+    for _ in range(2):
+        expected.append(("Oslo", None, namesake := desk.record("Hooli", "intern", "Ann", object_id="P2")))
+        assert desk.changes(watch) == expected
+        expected.append((None, "Oslo", desk.retract(namesake)))
+        assert desk.changes(watch) == expected
+
+
 @pytest.mark.parametrize("most_subjects", [200, 0])
 def test_an_inverse_hop_notices_an_edit_that_does_not_name_its_entity(desk, monkeypatch, most_subjects):
     monkeypatch.setattr(dependencies, "_MOST_SUBJECTS", most_subjects)
@@ -301,7 +318,7 @@ def random_event(chance, recorded):
     return event
 
 
-@pytest.mark.parametrize(("database_url", "seed"), [("sqlite", 31), ("postgresql", 2)], indirect=["database_url"])
+@pytest.mark.parametrize(("database_url", "seed"), [("sqlite", 31), ("postgresql", 59)], indirect=["database_url"])
 def test_after_any_history_a_watch_has_the_answer_that_asking_afresh_gives(ledger, monkeypatch, seed):
     chance, desk, recorded = random.Random(seed), Desk(ledger, Clock(monkeypatch)), []
     questions = ("A > r", "B > r > s", "C < s", "D < t > r", "A > s < r")

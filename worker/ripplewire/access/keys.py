@@ -82,7 +82,7 @@ class Keys:
         }
 
 
-def _as_key(row: Row[Any]) -> ApiKey:
+def _as_key(row: Row[*tuple[Any, ...]]) -> ApiKey:
     namespaces = json.loads(row.namespaces) if row.namespaces else None
     revoked_at = Moment(row.revoked_at).text() if row.revoked_at else None
     return ApiKey(row.name, row.scope, namespaces, Moment(row.created_at).text(), revoked_at)

@@ -52,11 +52,14 @@ def basis_of(snapshot: Snapshot, question: str, answer: Answer, reads: Iterable[
                 keys.update([Key(entity, relations)] if relations else snapshot.keys(entity))
                 continue
             # The edit that replaces the entity as a value does not name it, so the subjects' own keys count too.
-            naming = list(islice(snapshot.keys_of(snapshot.events_naming(entity.refs, relations)), _MOST_SUBJECTS + 1))
-            keys.update(naming)
+            naming = _one_of_each_key(snapshot.events_naming(entity.refs, relations))
             if len(naming) > _MOST_SUBJECTS:
                 found.update(Dependency(ANY, "subject", relation) for relation in relations or [ANY])
-            found.update(one for key in naming for one in _of_entity(key.entity, "subject", key.relation_keys))
+            keys.update(snapshot.keys_of(naming))
+            for event in naming:
+                same = snapshot.identities.same_relations(event.relation_key or "")
+                subjects = entities_named(snapshot, event.subject or "", event.subject_id)
+                found.update(one for subject in subjects for one in _of_entity(subject, "subject", same))
     for hop in answer.hops:
         ends = entities_named(snapshot, *far_end(hop))
         found.update(one for entity in ends for one in _of_entity(entity, "identity", [ANY]))
@@ -73,6 +76,16 @@ def entities_named(snapshot: Snapshot, name: str, entity_id: str | None) -> list
         return [snapshot.entity(name, candidate["subject_id"]) for candidate in ambiguity.candidates]
     except InvalidInput:
         return []
+
+
+def _one_of_each_key(events: Iterable[Recorded]) -> list[Recorded]:
+    """Stops at one more than `_MOST_SUBJECTS`."""
+    examples: dict[object, Recorded] = {}
+    for event in events:
+        examples[event.subject_ref, event.relation_key] = event
+        if len(examples) > _MOST_SUBJECTS:
+            break
+    return list(examples.values())
 
 
 def _near_the_gaps(answer: Answer) -> Iterator[KeyRead]:

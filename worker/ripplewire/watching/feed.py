@@ -66,12 +66,14 @@ class Feed:
         # Read first, so that the edit which caused a change is in the ledger's page, or an earlier one.
         changed = self._changes.after(self._namespace, self.place.change, _PAGE) if self._only != "edit" else []
         head, start = self._ledger.head(), self.place.position
-        position, run = head, []
+        position = head
+        run: list[Recorded] = []
         if self._only != "change" and start < head:
             bounds = {"first": start + 1, "last": min(head, start + _MOST_SEARCHED)}
-            run = self._ledger.database.rows(_EDITS, {"namespace": self._namespace, **bounds})
+            rows = self._ledger.database.rows(_EDITS, {"namespace": self._namespace, **bounds})
+            run = list(map(Recorded._make, rows))
             position = run[-1].position if len(run) == _PAGE else bounds["last"]
-        items = [Item(Place(row.position, self.place.change), "edit", self._edit(Recorded._make(row))) for row in run]
+        items = [Item(Place(event.position, self.place.change), "edit", self._edit(event)) for event in run]
         items += (Item(Place(position, change.number), "change", change) for change in changed)
         self.place = Place(position, changed[-1].number if changed else self.place.change)
         self.is_behind = position < head or len(changed) == _PAGE

@@ -78,7 +78,7 @@ class _Judge:
         """Those that the event may have changed. Asks nothing of the database."""
         return [read for read in reads if self._reaches(read)]
 
-    def made_stale(self, row: Row[Any], reads: Iterable[KeyRead]) -> bool:
+    def made_stale(self, row: Row[*tuple[Any, ...]], reads: Iterable[KeyRead]) -> bool:
         """Whether the answer still stood before the event, and something that it read is different after."""
         request, answer = json.loads(row.request), as_answer(row)
         is_pinned = request["known_at"] is not None or request["position"] is not None

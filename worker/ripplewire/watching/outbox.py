@@ -73,7 +73,7 @@ class Outbox:
         return True
 
     def due(self, receiver: Receiver, limit: int) -> list[Message]:
-        due = select(deliveries.c[Message._fields]).where(
+        due = select(*deliveries.c[Message._fields]).where(
             _IS_PENDING, deliveries.c.receiver_key == receiver.key, deliveries.c.due_at <= now_micros()
         )
         rows = self._database.rows(due.order_by(deliveries.c.due_at, deliveries.c.number).limit(limit))
@@ -154,7 +154,7 @@ def _row(receiver: Receiver, type: str, timestamp: str, data: Reply) -> dict[str
     } | {"status": "pending", "attempts": 0, "created_at": now, "due_at": now}
 
 
-def _as_delivery(row: Row[Any]) -> Delivery:
+def _as_delivery(row: Row[*tuple[Any, ...]]) -> Delivery:
     next_attempt_at = Moment(row.due_at).text() if row.status == "pending" else None
     times = {"created_at": Moment(row.created_at).text(), "next_attempt_at": next_attempt_at}
     return Delivery.model_validate({**row._mapping, **times})

@@ -40,22 +40,24 @@ class Watch(Answer):
     created_at: str
     created_by: str | None = None
     stale: bool = Field(description="The ledger may have moved past this answer, and a new one is still to come.")
-    trouble: str | None = Field(None, description="What is holding up the next answer.")
-    changes: list[WatchChange] = Field([], description="The latest changes, oldest first.")
+    trouble: str | None = Field(default=None, description="What is holding up the next answer.")
+    changes: list[WatchChange] = Field(default=[], description="The latest changes, oldest first.")
 
 
 class Edit(Reply):
     """A new event in the ledger."""
 
     event: EventRecord
-    changes: list[Change] | None = Field(None, description="The values that it changed, if they were asked for.")
+    changes: list[Change] | None = Field(
+        default=None, description="The values that it changed, if they were asked for."
+    )
 
 
 class Impact(Reply):
     event: EventRecord
     answers: list[Answer] = Field(description="Past answers that it made stale, newest first.")
     changes: list[WatchChange] = Field(description="The first 1,000 changes that it caused in watches.")
-    next: str | None = Field(None, description="Pass as `cursor` to search older answers.")
+    next: str | None = Field(default=None, description="Pass as `cursor` to search older answers.")
 
 
 class Delivery(Reply):

@@ -48,7 +48,7 @@ _TOUCH = (
 _IS_DUE = watches.c.due_at <= _now
 _NEXT = select(watches).where(_IS_DUE).order_by(watches.c.due_at).limit(1)
 _DEPENDENCY = ("ref", "side", "relation_key")
-_DEPENDENCIES_OF = select(dependencies.c[_DEPENDENCY]).where(dependencies.c.watch_id == bindparam("watch_id"))
+_DEPENDENCIES_OF = select(*dependencies.c[_DEPENDENCY]).where(dependencies.c.watch_id == bindparam("watch_id"))
 _DROP_DEPENDENCY = delete(dependencies).where(*(column == bindparam(column.name) for column in dependencies.c))
 
 
@@ -175,12 +175,12 @@ def count_due(database: Database, most: int | None = None) -> int:
     return int(database.value(select(func.count()).select_from(due), {"now": now_micros()}))
 
 
-def _after_crash(row: Row[Any], now: int) -> int:
+def _after_crash(row: Row[*tuple[Any, ...]], now: int) -> int:
     """A crash takes down every watch in flight. Repeats scatter them in time, so only the culprit goes on crashing."""
     return now + int(random.random() * row.crashes * 2 * LEASE)
 
 
-def _still_claimed(connection: Connection, claimed: Claimed) -> Row[Any] | None:
+def _still_claimed(connection: Connection, claimed: Claimed) -> Row[*tuple[Any, ...]] | None:
     ours = select(watches.c.touched_by).where(watches.c.id == claimed.id, watches.c.claim == claimed.claim)
     return connection.execute(ours).first()
 

@@ -14,7 +14,7 @@ from ripplewire.ledger import refs
 from ripplewire.ledger.effects import effects_of, ultimate_target
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.recorded import Recorded
-from ripplewire.ledger.tables import events
+from ripplewire.ledger.tables import events, pairings
 from ripplewire.watching.dependencies import ANY
 from ripplewire.watching.tables import dependencies
 from ripplewire_producers.batching import batched
@@ -29,21 +29,26 @@ def _depended_on(side: str, ref: ColumnElement[str]) -> Exists:
     return exists().where(_OF_NAMESPACE, dependencies.c.ref == ref, dependencies.c.side == side, relation)
 
 
-_MAY_REGROUP = or_(
-    events.c.op.in_([literal("retract"), literal("alias")]),
-    events.c.subject_id.is_not(None),
-    events.c.object_id.is_not(None),
-)
+def _names_a_watched_entity(entity_id: ColumnElement[str], ref: ColumnElement[str]) -> ColumnElement[bool]:
+    """Giving a name with an id may join them, or make a namesake."""
+    either = dependencies.c.ref.in_([pairings.c.name_ref, pairings.c.id_ref])
+    is_watched = exists().where(dependencies.c.namespace == pairings.c.namespace, either)
+    paired = exists().where(pairings.c.namespace == events.c.namespace, pairings.c.id_ref == ref, is_watched)
+    return and_(entity_id.is_not(None), paired)
+
+
 _CANDIDATES = (
     select(events)
     .where(
         events.c.position > bindparam("after"),
         events.c.position <= bindparam("until"),
         or_(
-            and_(_MAY_REGROUP, exists().where(_OF_NAMESPACE)),
+            and_(events.c.op.in_([literal("retract"), literal("alias")]), exists().where(_OF_NAMESPACE)),
             _depended_on("subject", events.c.subject_ref),
             _depended_on("object", events.c.object_ref),
             _depended_on("subject", literal(ANY)),
+            _names_a_watched_entity(events.c.subject_id, events.c.subject_ref),
+            _names_a_watched_entity(events.c.object_id, events.c.object_ref),
         ),
     )
     .order_by(events.c.position)
@@ -51,7 +56,7 @@ _CANDIDATES = (
 _IN_NAMESPACE = dependencies.c.namespace == bindparam("namespace")
 _WATCH_IDS = select(dependencies.c.watch_id).where(_IN_NAMESPACE)
 _WATCHED = (
-    select(dependencies.c["ref", "side", "relation_key"])
+    select(*dependencies.c["ref", "side", "relation_key"])
     .where(_IN_NAMESPACE, dependencies.c.ref.in_(bindparam("refs", expanding=True)))
     .distinct()
 )
@@ -61,6 +66,21 @@ _ON_KEY = _WATCH_IDS.where(
 _ON_RELATIONS = _WATCH_IDS.where(
     dependencies.c.relation_key.in_(bindparam("keys", expanding=True)), dependencies.c.side != "identity"
 )
+_retraction = events.alias("retraction")
+_FIRM_PAIRINGS = (
+    select(*pairings.c["name_ref", "id_ref", "position"])
+    .join(events, events.c.position == pairings.c.position)
+    .where(
+        pairings.c.namespace == bindparam("namespace"),
+        pairings.c.id_ref.in_(bindparam("refs", expanding=True)),
+        ~exists().where(
+            _retraction.c.namespace == events.c.namespace,
+            _retraction.c.target_source == events.c.source,
+            _retraction.c.target_id == events.c.event_id,
+        ),
+    )
+)
+_Pair = tuple[str, str]  # the refs of a name and of an id
 _Watched = tuple[str, str, str]
 
 
@@ -79,6 +99,10 @@ def _touches(ledger: Ledger, namespace: str, run: Sequence[Recorded], until: int
     # A retraction touches whatever its target did.
     acts = [(event, target) for event in run if (target := ultimate_target(log, event))]
     watched = _watched(ledger, namespace, {ANY, *(ref for _, target in acts for ref in _refs_in(target))})
+    # Saying again what is already paired changes no one's identity, and finding that out event by event is slow.
+    watched_pairs = {pair for _, target in acts for pair in _pairs(target) if not watched.keys().isdisjoint(pair)}
+    paired_at = _firm_pairings(ledger, namespace, watched_pairs)
+    met: set[_Pair] = set()
     last_touch: dict[_Watched, int] = {}
     for event, target in acts:
         if target.op == "alias" and target.relation:
@@ -86,11 +110,15 @@ def _touches(ledger: Ledger, namespace: str, run: Sequence[Recorded], until: int
             yield from ((row[0], event.position) for row in database.rows(_ON_RELATIONS, _in(namespace, keys=keys)))
             continue
         hit = [one for one in _edited(target) if one in watched.get(one[0], ())]
-        mentioned = [ref for ref in _refs_in(target) if ref in watched]
-        if mentioned and (target.op == "alias" or any(target.pairs())):
+        if event.op == "retract":
+            met.clear()
+        pairs = (_pairs(target) & watched_pairs) - met
+        may_regroup = target.op == "alias" or any(paired_at.get(pair, until) >= event.position for pair in pairs)
+        if may_regroup and (mentioned := _refs_in(target) & watched.keys()):
             before, after = (ledger.snapshot(namespace, position=p) for p in (event.position - 1, event.position))
             regrouped = effects_of([event], before, after).regrouped_refs
-            hit += (one for ref in mentioned if ref in regrouped for one in watched[ref])
+            hit += (one for ref in mentioned & regrouped for one in watched[ref])
+            met.update(_refs_of(*pair) for pair in target.pairs() if after.identities.is_paired(*pair))
         last_touch.update(dict.fromkeys(hit, event.position))
     for (ref, side, relation_key), position in last_touch.items():
         key = _in(namespace, ref=ref, side=side, relation_key=relation_key)
@@ -112,9 +140,25 @@ def _edited(event: Recorded) -> Iterator[_Watched]:
                 yield from ((ref, side, event.relation_key), (ref, side, ANY))
 
 
+def _firm_pairings(ledger: Ledger, namespace: str, pairs: Iterable[_Pair]) -> dict[_Pair, int]:
+    """Where each was first given, for those whose first event nothing has ever retracted."""
+    return {
+        (name_ref, id_ref): position
+        for batch in batched({id_ref for _, id_ref in pairs}, 2_000)
+        for name_ref, id_ref, position in ledger.database.rows(_FIRM_PAIRINGS, _in(namespace, refs=batch))
+    }
+
+
 def _refs_in(event: Recorded) -> set[str]:
-    paired = (ref for name, entity_id in event.pairs() for ref in (refs.name_ref(name), refs.id_ref(entity_id)))
-    return {*filter(None, (event.subject_ref, event.object_ref)), *paired}
+    return {*filter(None, (event.subject_ref, event.object_ref)), *(ref for pair in _pairs(event) for ref in pair)}
+
+
+def _pairs(event: Recorded) -> set[_Pair]:
+    return {_refs_of(name, entity_id) for name, entity_id in event.pairs()}
+
+
+def _refs_of(name: str, entity_id: str) -> _Pair:
+    return refs.name_ref(name), refs.id_ref(entity_id)
 
 
 def _namespace(event: Recorded) -> str:

@@ -95,7 +95,7 @@ class Watches:
         return _Unfollowed(touched_watches(self._ledger, followed, head), is_overdue)
 
 
-def _as_watch(row: Row[Any], latest: list[WatchChange], unfollowed: _Unfollowed) -> Watch:
+def _as_watch(row: Row[*tuple[Any, ...]], latest: list[WatchChange], unfollowed: _Unfollowed) -> Watch:
     request = json.loads(row.request)
     answer = json.loads(row.answer) if row.answer else {"status": "running" if row.claim else "queued"}
     has_expired = row.expires_at is not None and row.expires_at <= now_micros()
