@@ -71,9 +71,9 @@ def _prepare_model(settings: "Settings") -> None:
 
         return ServerModel(settings.llm_url, settings.llm_model, settings.llm_api_key).check()
     from ripplewire.llm.conversion import converted, is_converted
-    from ripplewire.llm.local import DEFAULT_MODEL
+    from ripplewire.llm.local import default_model
 
-    name = settings.llm_model or DEFAULT_MODEL
+    name = settings.llm_model or default_model()
     if not is_converted(name):
         say(f"Downloading {name} and converting it for the CPU. This happens once.")
         converted(name)

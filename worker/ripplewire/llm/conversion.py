@@ -1,4 +1,4 @@
-"""Turning a Hugging Face model into an int8 CTranslate2 one, once, in the user's cache."""
+"""Turning a Hugging Face model into a CTranslate2 one with 8-bit weights, once, in the user's cache."""
 
 import hashlib
 import os
@@ -55,14 +55,13 @@ def _convert(name: str, folder: Path) -> None:
     if not Path(name).is_dir():
         log.info("downloading the model, once", model=name)
         source = snapshot_download(name, allow_patterns=_FILES, ignore_patterns=_OTHER_FORMATS)
-    log.info("converting the model to int8, once", model=name, folder=str(folder))
+    log.info("converting the model for the CPU, once", model=name, folder=str(folder))
     draft = folder.with_name(folder.name + ".partial")
     shutil.rmtree(draft, ignore_errors=True)
     with loading_libraries():
+        from ctranslate2.converters import TransformersConverter
         from transformers import AutoTokenizer
 
-        from ripplewire.llm.quantization import SevenBitConverter
-
-        SevenBitConverter(source, load_as_float16=True).convert(str(draft))
+        TransformersConverter(source, load_as_float16=True).convert(str(draft), quantization="int8")
         AutoTokenizer.from_pretrained(source).save_pretrained(draft / "tokenizer")
     draft.rename(folder)

@@ -1,4 +1,4 @@
-"""A small model in this process, on the CPU, in int8 through CTranslate2."""
+"""A small model in this process, on the CPU, through CTranslate2."""
 
 import operator
 import os
@@ -16,15 +16,19 @@ from ripplewire.hub import first_line, loading_libraries
 from ripplewire.llm.base import Message, ModelError, ModelUnavailable, Prompt, Reply
 from ripplewire.llm.conversion import converted
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-
 _LARGEST_BATCH = 16
 _GATHER_SECONDS = 0.01
 _LONGEST_PROMPT = 4_096
 # CTranslate2 never evicts a cached prefix, so past this many tokens (0.4 MB each) the model is loaded afresh.
-_MOST_CACHED_TOKENS = 4_000
+_MOST_CACHED_TOKENS = 3_000
 # Time spent downloading and loading is not held against a question.
 _SECONDS_AFTER_LOADING = 120
+
+
+def default_model() -> str:
+    """The larger one knows far more, and takes 8 GB of memory."""
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return f"HuggingFaceTB/SmolLM2-{'1.7B' if memory >= 14e9 else '360M'}-Instruct"
 
 
 @dataclass
@@ -39,7 +43,7 @@ class LocalModel:
     """Loaded on first use. One thread runs the model, and batches the calls that arrive while it is busy."""
 
     def __init__(self, name: str | None = None) -> None:
-        self.name = name or DEFAULT_MODEL
+        self.name = name or default_model()
         self._calls: queue.SimpleQueue[_Call | None] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._tokenizer: Any = None
@@ -91,7 +95,8 @@ class LocalModel:
         self._generator = None  # Free the old one first.
         self._cached_prefixes.clear()
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self._generator = ctranslate2.Generator(str(self._folder), compute_type="int8", intra_threads=min(cores, 16))
+        # int8 arithmetic is faster, but overflows on x86 without VNNI, and garbles names even where it does not.
+        self._generator = ctranslate2.Generator(str(self._folder), compute_type="float32", intra_threads=min(cores, 16))
 
     def _tokens(self, messages: Sequence[Message]) -> tuple[tuple[str, ...], list[str]]:
         whole = self._render(messages, add_generation_prompt=True)
