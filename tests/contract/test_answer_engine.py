@@ -88,6 +88,8 @@ def firms(desk):
         ("Is Ola Berg the CEO of Acme?", {"no"}),
         ("Is the CEO of Acme married to Tom Reyes?", {"yes"}),
         ("Does Acme own Globex?", {"no"}),
+        ("Was Acme founded in 1921?", {"yes"}),
+        ("Which company was founded in 1987?", {"Globex"}),
     ],
 )
 def test_everyday_questions_on_a_users_own_relations_are_answered_from_the_ledger_alone(firms, question, expected):
@@ -312,6 +314,19 @@ def test_imported_demonstrations_teach_a_namespace_its_own_jargon(desk):
     assert desk.ask(question, **how).answer is None
     Pool(desk.ledger.database, desk.namespace).add([Demonstration(hops=hops, **questions)], "imported")
     assert desk.ask(question, **how).answer == "Bo"
+
+
+@pytest.mark.parametrize(
+    "question", ["???", "Acme", "誰が社長ですか", "the of is", "Who is the CEO of " * 100 + "Acme?"]
+)
+def test_an_odd_question_gets_a_status_and_no_crash(firms, question):
+    firms.model.script |= {"plan": "it > thing", "reason": "Answer: unknown"}
+    assert firms.ask(question).finished
+
+
+def test_a_namespace_with_many_relations_and_no_demonstrations_still_answers(desk):
+    desk.state(*(f"Probe {number} | sensor {number} | {number}" for number in range(410)), "Acme | CEO | Jane")
+    assert desk.ask("Who is the CEO of Acme?", options={"demos": "imported", "planner": "words"}).answer == "Jane"
 
 
 def test_questions_asked_at_once_do_not_mix(firms):

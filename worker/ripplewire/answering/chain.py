@@ -182,18 +182,17 @@ class _Follower:
 
     def _reads(self, chosen: Candidate, walk: Walk) -> list[KeyRead]:
         """The chain's keys, and the missing key of each chain that fits the words better and lost for want of it."""
-        stored = {match_key(relation) for relation in self._inquiry.relations}
+        graph = self._graph
         legs = [(entity, step) for entity, step, _ in walk.legs]
         for rival in self._candidates:
             if rival.score > chosen.score:
-                legs += self._graph.walk(rival.start, rival.steps).gaps[:1]
+                legs += graph.walk(rival.start, rival.steps).gaps[:1]
         reads = list(self._also_read)
         for entity, step in legs:
-            relation = self._graph.synonyms.get((entity, step.relation), step.relation)
-            # Nobody knows yet what a relation that the ledger lacks will be called.
-            reads.append(
-                KeyRead(entity.name, entity.id, relation if match_key(relation) in stored else None, step.inverse)
-            )
+            # A hop that the ledger lacks may arrive under any name for its relation.
+            lacking = graph.stored(entity, step).state == "missing"
+            relation = None if lacking else graph.synonyms.get((entity, step.relation), step.relation)
+            reads.append(KeyRead(entity.name, entity.id, relation, step.inverse))
         if walk.ambiguity:
             reads.append(KeyRead(walk.ambiguity.name, None, None))
             reads += [KeyRead(one["subject"], one["subject_id"] or None, None) for one in walk.ambiguity.candidates]

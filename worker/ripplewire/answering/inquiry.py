@@ -16,13 +16,14 @@ from ripplewire.answering.options import Options
 from ripplewire.answering.pool import Pool
 from ripplewire.answering.reading import Question
 from ripplewire.answering.vocabulary import Embeddings, Vocabulary
+from ripplewire.answering.wording import spoken
 from ripplewire.index.base import Encoder, VectorSearch
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire_producers.replies import Answer
 
 T = TypeVar("T")
 
-_RELATIONS_SAMPLED = 500
+_MOST_RELATIONS = 400
 
 
 class Outcome(NamedTuple):
@@ -88,9 +89,19 @@ class Inquiry:
         return self.studies.lexicons.get(self.pool_version, lambda: Lexicon(self.demonstrations()))
 
     def vocabulary(self) -> Vocabulary:
+        relations = self._relations_in_play
+
         def build() -> Vocabulary:
-            sampled = {name: self.snapshot.sample(name) for name in self.relations[:_RELATIONS_SAMPLED]}
-            kinds = {name: share_of_figures([fact.object for fact in sampled.get(name, ())]) for name in self.relations}
+            kinds = {name: share_of_figures([fact.object for fact in self.snapshot.sample(name)]) for name in relations}
             return Vocabulary(kinds, self.lexicon(), self.studies.embeddings)
 
-        return self.studies.vocabularies.get((self.snapshot.namespace, self.pool_version, *self.relations), build)
+        return self.studies.vocabularies.get((self.snapshot.namespace, self.pool_version, *relations), build)
+
+    @cached_property
+    def _relations_in_play(self) -> list[str]:
+        """All of them, unless there are so many that only those nearest to the question's words can be weighed."""
+        if len(self.relations) <= _MOST_RELATIONS:
+            return self.relations
+        texts = [self.question.text, *(token.word for token in self.question.tokens if token.carries_meaning)]
+        nearness = self.studies.embeddings.cosines(texts, [spoken(name) for name in self.relations]).max(axis=0)
+        return [self.relations[index] for index in sorted((-nearness).argsort(kind="stable")[: _MOST_RELATIONS // 3])]

@@ -1,4 +1,4 @@
-"""RippleCOT as its paper describes it (Zhao et al. 2024), and the baselines that change no weights.
+"""RippleCOT as its paper describes it, and the baselines that change no weights.
 
 In all of these the model, not code, decides what to make of a stored fact.
 """

@@ -50,6 +50,7 @@ WEIGHTS: Mapping[str, float] = {
 }
 _WEIGHTS = np.array(list(WEIGHTS.values()), np.float32)
 _RELATIONS_TRIED = 24
+_MOST_WORDS = 40
 # A "deputy mayor" is not the mayor.
 _QUALIFIERS = frozenset({"deputy", "vice", "assistant", "former", "previous", "ex", "next", "future", "shadow"})
 _NO_RELATION = TELLING_QUESTION_WORDS | {"many", "much", "before", "after", "previous", "former"}
@@ -100,6 +101,7 @@ class Fit:
         self._name = name_features(start, tokens, vocabulary)
         masked = {index for mention in (start, *others) for index in range(mention.first, mention.last)}
         places = [index for index, token in enumerate(tokens) if is_telling(token) and index not in masked]
+        places = sorted(sorted(places, key=lambda index: abs(index - start.first))[:_MOST_WORDS])
         self.words = [tokens[index].word for index in places]
         self._evidence, self._covered = vocabulary.evidence(self.words)
         found = self._evidence
@@ -115,7 +117,7 @@ class Fit:
         self._kind_words = head
         self._ending = vocabulary.endings([word for word in head if word not in TELLING_QUESTION_WORDS])
         self._kind = vocabulary.endings([word for word in head if word in TELLING_QUESTION_WORDS])
-        self._head = self._gain[[self.words.index(word) for word in head]].max(axis=0, initial=0)
+        self._head = self._gain[[self.words.index(word) for word in head if word in self.words]].max(axis=0, initial=0)
         self._wrong_kind = _wrong_kinds(tokens, vocabulary)
         rest = [
             "it" if index == start.first else token.word

@@ -36,16 +36,7 @@ def read_question(asked: str, snapshot: Snapshot) -> Question:
     indirect = bool(courtesy and courtesy[0].strip(" ,:").lower().endswith((" if", " whether")))
     text = text[courtesy.end() :] if courtesy else text
     tokens, stored = _names_in(text, snapshot)
-    places = [(tokens[mention.first].start, tokens[mention.last - 1].end) for mention in stored]
-    period = find_period(text, places, snapshot.at.astimezone(snapshot.zone))
-    if period and stored and all(period.start <= start and end <= period.end for start, end in places):
-        # In "which firm was founded in 1998?" the date is the value to start from, if nothing else is named.
-        outside = [token for token, capital in zip(tokens, capitals(tokens), strict=True) if capital and token.start]
-        period = (
-            period
-            if any(not period.start <= token.start < period.end and not token.text.isupper() for token in outside)
-            else None
-        )
+    period = _period(text, tokens, stored, snapshot)
     rest = text[: period.start].rstrip() + text[period.end :] if period else text
     chosen_ids = {}
     for mention in stored:
@@ -58,6 +49,20 @@ def read_question(asked: str, snapshot: Snapshot) -> Question:
         text = rest.lstrip(" ,")
         tokens, stored = _names_in(text, snapshot)
     return Question(text, tokens, stored, "verify" if indirect else _shape(tokens, stored), period, chosen_ids)
+
+
+def _period(text: str, tokens: list[Token], stored: list[Mention], snapshot: Snapshot) -> Period | None:
+    """None also where the date is a value that is asked about, as in "was it founded in 1998?"."""
+    places = [(tokens[mention.first].start, tokens[mention.last - 1].end) for mention in stored]
+    period = find_period(text, places, snapshot.at.astimezone(snapshot.zone))
+    if period is None:
+        return None
+    before = text[: period.start].lower().split() or [""]
+    if not (before[-1].endswith("ed") or before[-1] in ("born", "built", "made", "due", "sold")):
+        return period
+    date_is_stored = any(period.start <= start < period.end for start, _ in places)
+    names = sum(not period.start <= start < period.end for start, _ in places)
+    return None if (before[0] in AUXILIARIES and names == 1) or (date_is_stored and not names) else period
 
 
 def _names_in(text: str, snapshot: Snapshot) -> tuple[list[Token], list[Mention]]:

@@ -24,10 +24,11 @@ class Reach(NamedTuple):
     stored: int = 0
     no_inverse: int = 0
     absent: int = 0
+    vacated: bool = False
 
     @property
     def score(self) -> float:
-        return sum(weight * count for weight, count in zip(SUPPORT.values(), self[1:], strict=True))
+        return sum(weight * getattr(self, name) for name, weight in SUPPORT.items())
 
 
 class Support:
@@ -45,13 +46,16 @@ class Support:
 
     def estimate(self, reach: Reach, step: Step) -> float:
         """The score after one more step, without reading a forward key's values."""
-        if step.inverse:
+        if step.inverse or reach.vacated:
             return self.extend(reach, step).score
         keys = [self._graph.relation_keys(entity) for entity in reach.frontier]
         stored = any(_relation_key(step.relation) in known for known in keys)
         return reach.score + (SUPPORT["stored"] if stored else SUPPORT["absent"] * any(keys))
 
     def extend(self, reach: Reach, step: Step) -> Reach:
+        if reach.vacated:
+            # A vacancy answers the rest of the chain, which must not lose to a rival that the ledger can finish.
+            return reach._replace(stored=reach.stored + 1)
         if not reach.frontier:
             return reach._replace(no_inverse=reach.no_inverse + step.inverse)
         crossings = [self._graph.cross(entity, step) for entity in reach.frontier]
@@ -60,7 +64,11 @@ class Support:
         ends = [far_end(hop) for crossing in crossings for hop in crossing.onward][:_BRANCHES_TRIED]
         frontier = tuple(entity for end in ends for entity in self._entities(*end))
         return Reach(
-            frontier, reach.stored + stored, reach.no_inverse + (step.inverse and not stored), reach.absent + absent
+            frontier,
+            reach.stored + stored,
+            reach.no_inverse + (step.inverse and not stored),
+            reach.absent + absent,
+            stored and not ends,
         )
 
     def _begin(self, start: str) -> Reach:
