@@ -18,7 +18,7 @@ _LAST = "\U0010ffff"
 _MOST_MENTIONS = 500
 _MOST_KEYS = 50
 _FIRST_BARE_NAME = [
-    select(events.c[f"{side}_ref", side])
+    select(*events.c[f"{side}_ref", side])
     .where(
         events.c.namespace == bindparam("namespace"),
         events.c[f"{side}_ref"] >= bindparam("first"),
@@ -29,7 +29,7 @@ _FIRST_BARE_NAME = [
     for side in ("subject", "object")
 ]
 _PAIRED_NAMES = (
-    select(pairings.c["name_ref", "name", "entity_id"])
+    select(*pairings.c["name_ref", "name", "entity_id"])
     .where(
         pairings.c.namespace == bindparam("namespace"),
         pairings.c.name_ref >= bindparam("first"),

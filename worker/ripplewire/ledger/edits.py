@@ -29,20 +29,26 @@ class Edit(BaseModel):
     """
 
     event: EventRecord
-    target: EventRecord | None = Field(None, description="The edit that a retraction, or a chain of them, ends in.")
+    target: EventRecord | None = Field(
+        default=None, description="The edit that a retraction, or a chain of them, ends in."
+    )
     subject: Named | None = None
     relation: str | None = None
     old: list[Named] = []
     new: list[Named] = []
-    partial: bool = Field(False, description="The key had more values than are listed.")
-    status: str = Field("applied", description="What has become of it since: a version's status, or `unresolved`.")
+    partial: bool = Field(default=False, description="The key had more values than are listed.")
+    status: str = Field(
+        default="applied", description="What has become of it since: a version's status, or `unresolved`."
+    )
     disputed_by: list[Claim] = []
 
 
 class Edits(BaseModel):
     position: int
     edits: list[Edit]
-    next: int | None = Field(None, description="Pass as `before` to look further back. Null once all was searched.")
+    next: int | None = Field(
+        default=None, description="Pass as `before` to look further back. Null once all was searched."
+    )
 
 
 def edits_page(now: Snapshot, wanted: Filter, limit: int, before: int | None = None, after: int = 0) -> Edits:

@@ -37,8 +37,8 @@ class Filter:
 
 
 def newest_first(
-    log: Log, query: Select[Any], source: str | None, before: int, after: int = 0
-) -> tuple[Select[Any], int]:
+    log: Log, query: Select[*tuple[Any, ...]], source: str | None, before: int, after: int = 0
+) -> tuple[Select[*tuple[Any, ...]], int]:
     """`query` narrowed to positions between the two, and the position down to which it looks, exclusive."""
     is_few = before - after > FEW and _count(log, source) <= FEW
     floor = after if is_few else max(after, before - 1 - REACH)
