@@ -51,9 +51,9 @@ class Event(NamedTuple):
     meta: str | None = None  # canonical JSON
 
 
-def parse_event(raw: object, zone: tzinfo = UTC) -> Event:
+def parse_event(raw: object, zone: tzinfo = UTC, default_id: str | None = None) -> Event:
     """Check one event, bare or in a CloudEvents envelope. Raises `InvalidInput`, which names the field."""
-    fields: dict[str, Any] = {}
+    fields: dict[str, Any] = {"id": default_id}
     for name, value in fields_of(raw).items():
         if value is None and name in FIELDS:
             continue

@@ -64,13 +64,11 @@ def submit(
 ) -> Submission | Rejection:
     stamp = stamp or next_stamp()
     try:
-        event = parse_event(raw, zone)
+        event = parse_event(raw, zone, fallback_id or new_id(stamp))
         if event.valid_to and not (event.valid_from or event.time):
             check_period(event, stamp)
     except InvalidInput as error:
         return reject(raw, error, sent_by)
-    if event.id is None:
-        event = event._replace(id=fallback_id or new_id(stamp))
     return Submission(event, stamp, sent_by)
 
 

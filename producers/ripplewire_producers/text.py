@@ -56,7 +56,7 @@ _DECODER = json.JSONDecoder(parse_float=WrittenNumber)
 def load_json(document: str | bytes) -> Any:
     try:
         if isinstance(document, bytes):
-            document = document.decode(json.detect_encoding(document))
+            document = document.decode("utf-8" if document[:2] == b'{"' else json.detect_encoding(document))
         return _DECODER.decode(document)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}" if error.lineno > 1 else f"column {error.colno}"

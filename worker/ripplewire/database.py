@@ -116,10 +116,13 @@ class Database:
 
     def bulk_insert(self, connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
         """Insert whole rows, in the table's column order, by the driver's fastest way."""
-        columns = ", ".join(f'"{column.name}"' for column in table.columns)
+        # Binding a null costs more than binding a value, so columns that hold nothing else are left out.
+        by_column = zip(table.columns.keys(), zip(*rows, strict=True), strict=True)
+        filled = {name: cells for name, cells in by_column if cells[0] is not None or cells.count(None) < len(rows)}
+        columns, rows = ", ".join(f'"{name}"' for name in filled), list(zip(*filled.values(), strict=True))
         if self.is_sqlite:
-            marks = ",".join("?" * len(table.columns))
-            connection.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) VALUES ({marks})", list(rows))
+            marks = ",".join("?" * len(filled))
+            connection.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) VALUES ({marks})", rows)
             return
         import psycopg
 

@@ -16,6 +16,7 @@ from ripplewire_producers.moments import to_datetime, to_micros
 from ripplewire_producers.submissions import new_id
 
 _REPLY_PREFIX = "ripplewire:search:"
+_WANTED_PREFIX = "ripplewire:search-wanted:"
 # Long enough for an index worker that has just started to load its encoder.
 SEARCH_SECONDS = 60
 
@@ -50,12 +51,13 @@ class OwnIndex(_Search):
         return indexer.nearest_versions(query, namespace, to_datetime(at), known_up_to, limit)
 
     def _catch_up(self, indexer: Indexer, position: int) -> None:
-        deadline = time.monotonic() + 3
+        started = time.monotonic()
         while (lag := position - indexer.position()) > 0:
-            if self._has_worker and (lag > BATCH or time.monotonic() > deadline):
+            waited = time.monotonic() - started
+            if self._has_worker and (lag > BATCH or waited > 3):
                 return
             if self._has_worker and indexer.store.is_shared:
-                time.sleep(0.05)  # Only the worker that holds the lease may write.
+                time.sleep(0.05 + waited / 2)  # Only the worker that holds the lease may write.
             elif not indexer.step():
                 return
 
@@ -73,10 +75,12 @@ class QueuedIndex(_Search):
         started = time.monotonic()
         try:
             while (waited := time.monotonic() - started) < SEARCH_SECONDS and (waited < 10 or self._is_served()):
+                self._redis.set(_WANTED_PREFIX + token, 1, ex=7)
                 # Sent again in case it or its worker was lost, but not while busy workers have searches waiting.
                 if waited < 1 or not self._redis.llen(task_name("search")):
                     self._send(token, [query, namespace, limit, at, known_up_to])
                 if reply := self._redis.blpop([_REPLY_PREFIX + token], timeout=5):
+                    self._redis.delete(_WANTED_PREFIX + token)
                     outcome = json.loads(reply[1])
                     if "error" in outcome:
                         raise IndexUnavailable(outcome["error"])
@@ -88,6 +92,8 @@ class QueuedIndex(_Search):
 
 def serve_search(index: OwnIndex, client: redis.Redis, token: str, arguments: list[Any]) -> None:
     """The index worker's side of `QueuedIndex`."""
+    if not client.delete(_WANTED_PREFIX + token):
+        return  # A copy, or its sender has left. Serving those would keep an overloaded worker overloaded.
     try:
         outcome: dict[str, Any] = {"hits": index.find(*arguments)}
     except IndexUnavailable as error:

@@ -19,7 +19,9 @@ from ripplewire_producers.submissions import Rejection, Submission
 log = structlog.get_logger()
 
 GROUP = "ledger"
-BATCH = 2_000
+BATCH = 5_000
+_SMALL_BATCH = 200
+_BATCH_BYTES = 16_000_000
 # Recording is idempotent, so taking over a slow worker's batch too early does no harm.
 ABANDONED_AFTER_MS = 5_000
 MOST_CRASHES = 3
@@ -33,6 +35,7 @@ class Consumer:
         self._database = database
         self._name = name
         self._next_recovery = 0.0
+        self._batch = _SMALL_BATCH
 
     def step(self, block_ms: int = 500) -> int:
         """Record one batch, waiting up to `block_ms` for it, and return its size.
@@ -48,10 +51,19 @@ class Consumer:
             return 0
 
     def _record_new(self, block_ms: int) -> int:
-        reply = self._redis.xreadgroup(GROUP, self._name, {STREAM: ">"}, count=BATCH, block=block_ms)
+        reply = self._redis.xreadgroup(GROUP, self._name, {STREAM: ">"}, count=self._batch, block=block_ms)
         entries = [Entry(*entry) for entry in reply[0][1]] if reply else []  # type: ignore[index, misc]
+        self._size_next_batch(entries)
         self._record_together(entries)
         return len(entries)
+
+    def _size_next_batch(self, entries: Sequence[Entry]) -> None:
+        """Large only while there is a backlog of small events, so that memory stays flat whatever is sent."""
+        if len(entries) < self._batch:
+            self._batch = _SMALL_BATCH
+        else:
+            size = sum(len(entry.fields.get(b"event", b"")) for entry in entries)
+            self._batch = max(1, min(BATCH, _BATCH_BYTES * len(entries) // (size + 1)))
 
     def _recover_abandoned(self) -> int:
         if time.monotonic() < self._next_recovery:

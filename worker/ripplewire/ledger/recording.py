@@ -2,15 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, select, text
 
 from ripplewire.database import Database
 from ripplewire.ledger import refs
 from ripplewire.ledger.recorded import Recorded, to_recorded
 from ripplewire.ledger.refusals import refusal_row, store_refusals
-from ripplewire.ledger.tables import events, pairings, relations, tallies
+from ripplewire.ledger.tables import events, tallies
 from ripplewire_producers.batching import batched
 from ripplewire_producers.events import Event
 from ripplewire_producers.moments import SECOND, now_micros
@@ -23,10 +23,25 @@ HOUR = 3600 * SECOND
 _CLOCK_SKEW = 5 * SECOND
 
 HEAD = select(*events.c["position", "recorded_at"]).order_by(events.c.position.desc()).limit(1)
-_WITH_IDS = select(events).where(
-    events.c.namespace == bindparam("namespace"),
-    events.c.source == bindparam("source"),
-    events.c.event_id.in_(bindparam("ids", expanding=True)),
+_OF_SOURCE = (events.c.namespace == bindparam("namespace"), events.c.source == bindparam("source"))
+_WITH_IDS = select(events).where(*_OF_SOURCE, events.c.event_id.in_(bindparam("ids", expanding=True)))
+_ANY_ID_BETWEEN = (
+    select(events.c.event_id)
+    .where(*_OF_SOURCE, events.c.event_id.between(bindparam("first"), bindparam("last")))
+    .limit(1)
+)
+# As text, so that one statement, built once, serves both back ends.
+_NEW_RELATIONS = text(
+    "INSERT INTO relations (namespace, relation_key, relation, position) "
+    "VALUES (:namespace, :relation_key, :relation, :position) ON CONFLICT DO NOTHING"
+)
+_NEW_PAIRINGS = text(
+    "INSERT INTO pairings (namespace, name_ref, id_ref, name, entity_id, position) "
+    "VALUES (:namespace, :name_ref, :id_ref, :name, :entity_id, :position) ON CONFLICT DO NOTHING"
+)
+_TALLY = text(
+    "INSERT INTO tallies (namespace, source, hour, events) VALUES (:namespace, :source, :hour, :events) "
+    "ON CONFLICT (namespace, source, hour) DO UPDATE SET events = tallies.events + excluded.events"
 )
 Identity = tuple[str, str, str | None]
 
@@ -75,51 +90,51 @@ def append(database: Database, connection: Connection, new: Sequence[Recorded]) 
         return
     database.bulk_insert(connection, events, new)
 
-    first_uses = {(event.namespace, event.relation_key): event for event in reversed(new) if event.relation_key}
-    if first_uses:
-        connection.execute(
-            database.insert(relations).on_conflict_do_nothing(),
-            [
-                {"namespace": namespace, "relation_key": key, "relation": event.relation, "position": event.position}
-                for (namespace, key), event in first_uses.items()
-            ],
-        )
+    for statement, rows in (
+        (_NEW_RELATIONS, _first_uses(new)),
+        (_NEW_PAIRINGS, _first_pairs(new)),
+        (_TALLY, _counts(new)),
+    ):
+        if rows:
+            connection.execute(statement, rows)
 
-    first_pairs: dict[tuple[str, str, str], int] = {}
+
+def _first_uses(new: Sequence[Recorded]) -> list[dict[str, Any]]:
+    first = {(event.namespace, event.relation_key): event for event in reversed(new) if event.relation_key}
+    return [event._asdict() for event in first.values()]
+
+
+def _first_pairs(new: Sequence[Recorded]) -> list[dict[str, Any]]:
+    first: dict[tuple[str, str, str], int] = {}
     for event in new:
         if event.subject_id or event.object_id:
             for name, entity_id in event.pairs():
-                first_pairs.setdefault((event.namespace, name, entity_id), event.position)
-    if first_pairs:
-        connection.execute(
-            database.insert(pairings).on_conflict_do_nothing(),
-            [
-                {"namespace": namespace, "name": name, "entity_id": entity_id, "position": position}
-                | {"name_ref": refs.name_ref(name), "id_ref": refs.id_ref(entity_id)}
-                for (namespace, name, entity_id), position in first_pairs.items()
-            ],
-        )
+                first.setdefault((event.namespace, name, entity_id), event.position)
+    return [
+        {"namespace": namespace, "name": name, "entity_id": entity_id, "position": position}
+        | {"name_ref": refs.name_ref(name), "id_ref": refs.id_ref(entity_id)}
+        for (namespace, name, entity_id), position in first.items()
+    ]
 
+
+def _counts(new: Sequence[Recorded]) -> list[dict[str, Any]]:
     counts = Counter((event.namespace, event.source, event.recorded_at // HOUR * HOUR) for event in new)
-    insert = database.insert(tallies)
-    connection.execute(
-        insert.on_conflict_do_update(
-            index_elements=list(tallies.primary_key), set_={"events": tallies.c.events + insert.excluded.events}
-        ),
-        [dict(zip(tallies.c.keys(), (*group, count), strict=True)) for group, count in counts.items()],
-    )
+    return [dict(zip(tallies.c.keys(), (*group, count), strict=True)) for group, count in counts.items()]
 
 
 def _already_recorded(connection: Connection, submissions: Sequence[Submission]) -> dict[Identity, Recorded]:
     ids_by_source = defaultdict(list)
     for event, _, _ in submissions:
-        ids_by_source[event.namespace, event.source].append(event.id)
-    return {
-        (namespace, source, row.event_id): Recorded._make(row)
-        for (namespace, source), ids in ids_by_source.items()
-        for batch in batched(ids, 5_000)
-        for row in connection.execute(_WITH_IDS, {"namespace": namespace, "source": source, "ids": batch})
-    }
+        ids_by_source[event.namespace, event.source].append(event.id or "")
+    known: dict[Identity, Recorded] = {}
+    for (namespace, source), ids in ids_by_source.items():
+        whose = {"namespace": namespace, "source": source}
+        # New ids usually sort after all recorded ones, and then one probe clears the whole batch.
+        if connection.execute(_ANY_ID_BETWEEN, whose | {"first": min(ids), "last": max(ids)}).first():
+            for batch in batched(ids, 5_000):
+                rows = connection.execute(_WITH_IDS, whose | {"ids": batch})
+                known |= {(namespace, source, row.event_id): Recorded._make(row) for row in rows}
+    return known
 
 
 def _compare(event: Event, first: Recorded) -> Outcome:

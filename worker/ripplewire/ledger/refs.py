@@ -1,5 +1,6 @@
 """Refs: the stored forms under which names, ids and relations are looked up. Changing them needs a migration."""
 
+from functools import lru_cache
 from hashlib import sha256
 
 from ripplewire_producers.text import match_key
@@ -17,6 +18,7 @@ def id_ref(entity_id: str) -> str:
     return "i:" + _bounded(entity_id)
 
 
+@lru_cache(maxsize=4096)
 def relation_key(relation: str) -> str:
     return _bounded(match_key(relation))
 
