@@ -130,9 +130,9 @@ def _model(settings: Settings) -> Iterator[Finding]:
             yield Finding("model", "ok", f"the server has {model.name}")
         return
     from ripplewire.llm.conversion import is_converted
-    from ripplewire.llm.local import DEFAULT_MODEL
+    from ripplewire.llm.local import default_model
 
-    name = settings.llm_model or DEFAULT_MODEL
+    name = settings.llm_model or default_model()
     if is_converted(name):
         yield Finding("model", "ok", f"{name}, in-process")
     else:
