@@ -27,6 +27,8 @@ _TIMED_EDITS = 40
 # In the busy rounds, one edit in this many changes a watch's answer.
 _ONE_IN = 1_000
 _PATIENCE_SECONDS = 1_800
+# The worker would otherwise inherit these.
+_USERS_OWN = ("RIPPLEWIRE_DATABASE_URL", "RIPPLEWIRE_QDRANT_URL", "RIPPLEWIRE_WEBHOOK_URLS")
 
 _Event = dict[str, str]
 
@@ -66,7 +68,7 @@ class _Trial:
         self._consumer = Consumer(core.redis, core.database, core.node)
         self._serial = count()
         self._edits = count()
-        environment = core.settings.as_environment() | {"RIPPLEWIRE_WEBHOOK_URLS": ""}
+        environment = core.settings.as_environment() | dict.fromkeys(_USERS_OWN, "")
         self._worker = start_part("watch", ["worker", "watch"], environment)
 
     def close(self) -> None:
