@@ -27,7 +27,7 @@ _OF_SOURCE = (events.c.namespace == bindparam("namespace"), events.c.source == b
 _WITH_IDS = select(events).where(*_OF_SOURCE, events.c.event_id.in_(bindparam("ids", expanding=True)))
 _ANY_ID_BETWEEN = (
     select(events.c.event_id)
-    .where(*_OF_SOURCE, events.c.event_id.between(bindparam("first"), bindparam("last")))
+    .where(*_OF_SOURCE, events.c.event_id >= bindparam("first"), events.c.event_id <= bindparam("last"))
     .limit(1)
 )
 # As text, so that one statement, built once, serves both back ends.
