@@ -36,7 +36,7 @@ class Client:
         self.url = url.rstrip("/")
         if not self.url.startswith(("http://", "https://")):
             raise InvalidInput("url", f"{self.url!r} must start with http:// or https://")
-        api_key = os.environ.get("RIPPLEWIRE_API_KEY") if api_key is None else api_key
+        api_key = api_key or os.environ.get("RIPPLEWIRE_API_KEY")
         self._timeout = timeout
         self._has_connected = False
         try:

@@ -167,6 +167,10 @@ class QuestionRequest(BaseModel):
     position: int | None = Field(default=None, ge=0, lt=2**63)
     options: dict[str, Any] = Field(default={}, description="Settings of the strategy.")
 
+    def as_asked(self) -> dict[str, Any]:
+        """The fields that an `Answer` repeats."""
+        return self.model_dump(exclude={"position", "options"})
+
     @field_validator("question", "namespace")
     @classmethod
     def _is_storable_text(cls, text: str, info: Any) -> str:
@@ -213,6 +217,10 @@ class Answer(Reply):
     id: str | None = None
     question: str | None = None
     namespace: str | None = None
+    strategy: str | None = None
+    strict: bool = False
+    at: str | None = None
+    known_at: str | None = None
     status: QuestionStatus
     answer: str | None = None
     answers: list[str] = []

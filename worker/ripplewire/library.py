@@ -105,7 +105,7 @@ class Ripplewire:
         how = {"namespace": namespace, "strategy": strategy, "strict": strict, "options": options}
         clocks = {"at": at, "known_at": known_at, "position": position}
         request = question_request(self._ledger.zone, {"question": question, **how, **clocks})
-        return self._core.answer(request).answer
+        return self._core.answer(request).answer.model_copy(update=request.as_asked())
 
     def close(self) -> None:
         self._core.close()

@@ -1,5 +1,6 @@
 """Settings: `RIPPLEWIRE_*` environment variables, with flags above them."""
 
+import os
 from datetime import tzinfo
 from pathlib import Path
 from typing import Any
@@ -73,6 +74,14 @@ class Settings(BaseSettings):
     def as_environment(self) -> dict[str, str]:
         """The variables that give a child process these settings. An empty one counts as unset."""
         return {ENV_PREFIX + name.upper(): "" if value is None else str(value) for name, value in self}
+
+
+def keep_only_model_settings() -> None:
+    """For a trial run: neither this process nor its children can then reach the user's stores or webhooks."""
+    kept = tuple(ENV_PREFIX + start for start in ("LLM_", "ENCODER", "ANSWER_CONCURRENCY", "QUESTION_TIMEOUT"))
+    for name in list(os.environ):
+        if name.upper().startswith(ENV_PREFIX) and not name.upper().startswith(kept):
+            del os.environ[name]
 
 
 def load_settings(**flags: Any) -> Settings:

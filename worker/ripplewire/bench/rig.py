@@ -25,9 +25,7 @@ _SUBJECTS = 50_000
 
 
 def private_settings(folder: Path, redis_url: str) -> Settings:
-    """The user's model and encoder, and none of the user's stores."""
-    private = {"home": folder, "redis_url": redis_url, "database_url": None, "qdrant_url": None, "host": "127.0.0.1"}
-    return load_settings(log_level="error", backlog_limit=10_000_000).model_copy(update=private)
+    return load_settings(home=folder, redis_url=redis_url, log_level="error", backlog_limit=10_000_000)
 
 
 def made_up_events(count: int, seed: int = 0) -> Iterator[dict[str, Any]]:

@@ -37,9 +37,10 @@ def bench(
     if unknown := [name for name in names or () if name not in _BENCHMARKS]:
         raise InvalidInput(None, f"{unknown[0]!r} is not a benchmark; choose from {', '.join(_BENCHMARKS)}")
     from ripplewire.logs import configure_logging
-    from ripplewire.settings import load_settings
+    from ripplewire.settings import keep_only_model_settings, load_settings
 
     configure_logging("error")
+    keep_only_model_settings()
     stop_on_signals()
     chosen = names or [name for name in _BENCHMARKS if name != "questions" or load_settings().llm_url]
     results = {}
@@ -52,7 +53,7 @@ def bench(
         if not as_json:
             say((name, "bold"))
             for label, value in results[name].items():
-                say(f"  {label:<45} {value:>10,.{0 if value >= 100 or value == int(value) else 2}f}")
+                say(f"  {label:<48} {value:>10,.{0 if value >= 100 or value == int(value) else 2}f}")
     if as_json:
         print_json(results)
     raise typer.Exit(0 if results.keys() == set(chosen) else 1)

@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -34,13 +33,12 @@ _STORY: tuple[tuple[str, dict[str, Any]], ...] = (
 def demo(llm_url: LlmUrl = None, llm_model: LlmModel = None) -> None:
     """Watch one edit ripple through an answer. Uses a temporary folder, and leaves your own data alone."""
     from ripplewire.logs import configure_logging
-    from ripplewire.settings import load_settings
+    from ripplewire.settings import keep_only_model_settings, load_settings
 
+    keep_only_model_settings()
     stop_on_signals()
     with tempfile.TemporaryDirectory(prefix="ripplewire-demo-") as folder:
-        private = {"home": Path(folder), "host": "127.0.0.1", "log_level": "error"}
-        no_shared_stores = dict.fromkeys(("redis_url", "database_url", "qdrant_url"))
-        settings = load_settings(llm_url=llm_url, llm_model=llm_model).model_copy(update=private | no_shared_stores)
+        settings = load_settings(home=folder, log_level="error", llm_url=llm_url, llm_model=llm_model)
         configure_logging(settings.log_level)
         _prepare_model(settings)
         with _running(settings) as ripplewire:
@@ -89,11 +87,11 @@ def _running(settings: "Settings") -> "Iterator[Client | Ripplewire]":
         from ripplewire_producers.client import Client
 
         say("Starting Redis, the API and the Celery workers...")
-        with Service(settings, any_port=True) as service, Client(service.url, api_key="") as client:
+        with Service(settings, any_port=True) as service, Client(service.url) as client:
             yield client
     else:
         from ripplewire.library import Ripplewire
 
         say("redis-server is not installed, so the story runs through the library, without the queue.")
-        with Ripplewire(**{name: "" if value is None else value for name, value in settings}) as library:
+        with Ripplewire(**dict(settings)) as library:
             yield library
