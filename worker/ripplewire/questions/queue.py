@@ -167,8 +167,8 @@ class QuestionQueue:
 
 def as_answer(row: Row[Any]) -> Answer:
     stored = json.loads(row.answer) if row.answer else {"reason": row.trouble}
-    asked = {"id": row.id, "question": json.loads(row.request)["question"], "namespace": row.namespace}
-    return Answer.model_validate(stored | asked | {"status": row.status})
+    asked = QuestionRequest.model_construct(**json.loads(row.request)).as_asked()
+    return Answer.model_validate(stored | asked | {"id": row.id, "status": row.status})
 
 
 def _asked_at(question_id: str) -> Any:

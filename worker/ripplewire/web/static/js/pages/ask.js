@@ -88,6 +88,8 @@ function showAnswer(element, id, asked, signal, onChange) {
 
   function draw(reply) {
     answer = reply;
+    // The address of a question opened from the list has only its id.
+    for (const name of ["strategy", "strict", "at", "known_at"]) if (answer[name]) asked[name] = answer[name];
     onChange(answer);
     checkAge().catch(() => {});
     const again = { question: answer.question, ...asked };
