@@ -12,13 +12,12 @@ import psycopg
 import redis
 from psycopg.rows import namedtuple_row
 
-from faults.form import FORM
+from faults.form import FORM, eventually
 from ripplewire_producers import Client
 from support.model_server import ModelServer
 from support.qdrant_server import QdrantServer
 from support.servers import PostgresServer, RedisServer, free_port
 from support.service import environment, run
-from support.waiting import eventually
 
 COLLECTION = "faults"
 MODEL_REPLY = "Scripted Reply"
@@ -46,20 +45,47 @@ class Cluster:
         self._closed = threading.Event()
         self._cleanup = ExitStack()
 
-    def __enter__(self):
-        try:
-            self._start()
-        except BaseException:
-            self._cleanup.close()
-            raise
-        return self
+    def start(self):
+        cleanup = self._cleanup
+        self.postgres = PostgresServer()
+        cleanup.callback(self.postgres.remove)
+        self.redis_server = RedisServer(self.folder)
+        cleanup.callback(self.redis_server.stop)
+        self.qdrant = cleanup.enter_context(closing(QdrantServer()))
+        self.model = cleanup.enter_context(closing(FallibleModel()))
+        self.redis = cleanup.enter_context(redis.Redis.from_url(self.redis_server.url, protocol=2))
+        self.database_url = self.postgres.new_database()
+        self._connection = self._connect()
+        port = free_port()
+        self.client = cleanup.enter_context(Client(f"http://127.0.0.1:{port}"))
+        self.settings = {
+            "home": self.folder,
+            "port": port,
+            "database_url": self.database_url,
+            "redis_url": self.redis_server.url,
+            "qdrant_url": self.qdrant.url,
+            "qdrant_collection": COLLECTION,
+            "llm_url": self.model.url,
+            "question_timeout": 30,
+            "outage_patience": 600,
+        }
+        run("migrate", **self.settings)
+        cleanup.callback(self._stop_all)
+        for kind, count in {"api": 1, **FORM.workers}.items():
+            for number in range(count):
+                self._launch(kind, number)
+        threading.Thread(target=self._supervise, daemon=True).start()
+        self.wait_until_healthy()
 
-    def __exit__(self, *_):
+    def close(self):
         self._cleanup.close()
 
     def sql(self, query, *parameters):
-        with psycopg.connect(self.database_url, row_factory=namedtuple_row) as connection:
-            return connection.execute(query, parameters or None).fetchall()
+        try:
+            return self._connection.execute(query, parameters or None).fetchall()
+        except psycopg.OperationalError:  # The server was restarted.
+            self._connection = self._connect()
+            return self._connection.execute(query, parameters or None).fetchall()
 
     def status(self):
         """None while the API is away."""
@@ -72,7 +98,7 @@ class Cluster:
         return (status := self.status()) and status["health"][part]["problem"]
 
     def wait_until_healthy(self):
-        eventually(self._is_whole, 300, 0.2)
+        eventually(self._is_whole)
 
     def pids(self, kind):
         with self._supervising:
@@ -109,36 +135,9 @@ class Cluster:
                 server.start()
         self.redis.config_set("maxmemory", 0)
 
-    def _start(self):
-        cleanup = self._cleanup
-        self.postgres = PostgresServer()
-        cleanup.callback(self.postgres.remove)
-        self.redis_server = RedisServer(self.folder)
-        cleanup.callback(self.redis_server.stop)
-        self.qdrant = cleanup.enter_context(closing(QdrantServer()))
-        self.model = cleanup.enter_context(closing(FallibleModel()))
-        self.redis = cleanup.enter_context(redis.Redis.from_url(self.redis_server.url, protocol=2))
-        self.database_url = self.postgres.new_database()
-        port = free_port()
-        self.client = cleanup.enter_context(Client(f"http://127.0.0.1:{port}"))
-        self.settings = {
-            "home": self.folder,
-            "port": port,
-            "database_url": self.database_url,
-            "redis_url": self.redis_server.url,
-            "qdrant_url": self.qdrant.url,
-            "qdrant_collection": COLLECTION,
-            "llm_url": self.model.url,
-            "question_timeout": 30,
-            "outage_patience": 600,
-        }
-        run("migrate", **self.settings)
-        cleanup.callback(self._stop_all)
-        for kind, count in {"api": 1, **FORM.workers}.items():
-            for number in range(count):
-                self._launch(kind, number)
-        threading.Thread(target=self._supervise, daemon=True).start()
-        self.wait_until_healthy()
+    def _connect(self):
+        connection = psycopg.connect(self.database_url, autocommit=True, row_factory=namedtuple_row)
+        return self._cleanup.enter_context(closing(connection))
 
     def _launch(self, kind, number):
         command = [sys.executable, "-m", "faults.launcher", *(["serve"] if kind == "api" else ["worker", kind])]

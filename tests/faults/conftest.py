@@ -14,7 +14,8 @@ _report = []
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+    with closing(Cluster(tmp_path_factory.mktemp("cluster"))) as cluster:
+        cluster.start()
         yield cluster
 
 

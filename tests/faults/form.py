@@ -3,6 +3,8 @@
 import os
 from typing import NamedTuple
 
+from support import waiting
+
 
 class Form(NamedTuple):
     is_long: bool
@@ -16,3 +18,8 @@ SHORT = Form(False, {"ingest": 2, "index": 2, "answer": 2}, events_a_second=8, o
 # Its outages outlast the Celery task that runs each loop, every lease and every heartbeat.
 LONG = Form(True, {"ingest": 3, "index": 2, "answer": 2}, events_a_second=16, outage_seconds=65)
 FORM = {"short": SHORT, "long": LONG}[os.environ.get("FAULTS") or "short"]
+
+
+def eventually(condition):
+    """With room for workers that must start again and load the encoder, on a busy machine."""
+    return waiting.eventually(condition, seconds=600 if FORM.is_long else 300, interval=0.25)

@@ -14,7 +14,8 @@ from ripplewire_producers.errors import Unavailable
 # Few keys, so that most events supersede another.
 PEOPLE = ("Ada Lindqvist", "Bruno Okafor", "Chiara Mehta", "Dmitri Alvarez", "Esther Nakamura")
 FIRMS = ("Oakmill", "Brightwater", "Corvane", "Dunlin")
-_PAUSE_SECONDS = 0.25
+_PAUSE_SECONDS = 0.5
+_ASKERS = 4
 
 
 def question_about(person):
@@ -31,6 +32,7 @@ class Load:
         self._cluster = cluster
         self._numbers = itertools.count()
         self._random = random.Random(namespace)
+        self._awaited = {}  # by asker
         self._stopping = threading.Event()
         self._abandoned = False
         self._publisher = Publisher(cluster.redis_server.url)
@@ -87,7 +89,14 @@ class Load:
         self._send_events(self._publisher.publish)
 
     def _ask(self):
-        self._random.choices([self.ask_the_ledger, self.ask_the_model, lambda: None], [1, 1, 6])[0]()
+        """Askers wait for their answers, so a slow machine gets fewer questions instead of an endless queue."""
+        asker = self._random.randrange(_ASKERS)
+        if asker not in self._awaited or self._is_finished(self._awaited[asker]):
+            self._awaited[asker] = self.ask_the_model() if asker % 2 else self.ask_the_ledger()
+
+    def _is_finished(self, question_id):
+        reply = self._deliver(lambda: self._call("GET", f"/v1/questions/{question_id}", None))
+        return reply["status"] not in ("queued", "running")
 
     def _send_events(self, send):
         batch = [self._edit() for _ in range(round(FORM.events_a_second * _PAUSE_SECONDS / 2))]
@@ -108,6 +117,7 @@ class Load:
         if response.status_code == 503:
             raise Unavailable(response.text)
         assert response.is_success, f"{method} {path} answered {response.status_code}: {response.text}"
+        return response.json()
 
     def _deliver(self, send):
         pause = threading.Event()

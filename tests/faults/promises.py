@@ -5,12 +5,10 @@ from collections import defaultdict
 from itertools import pairwise
 
 from faults.cluster import COLLECTION, MODEL_REPLY
+from faults.form import eventually
 from faults.load import PEOPLE, question_about
 from ripplewire.index.validity import FOREVER
 from ripplewire_producers.stream import STREAM
-from support.waiting import eventually
-
-PATIENCE_SECONDS = 180
 
 
 def unrecorded(cluster, load, ids):
@@ -37,7 +35,7 @@ def check_all(cluster, load):
 
 
 def every_accepted_event_is_recorded_once(cluster, load):
-    eventually(lambda: cluster.redis.xlen(STREAM) == 0, PATIENCE_SECONDS)
+    eventually(lambda: cluster.redis.xlen(STREAM) == 0)
     recorded = sorted((row.event_id, row.subject, row.relation, row.object) for row in _events(cluster, load))
     assert recorded == sorted((e["id"], e["subject"], e["relation"], e["object"]) for e in load.events.values())
     assert cluster.sql("SELECT count(*) FROM events")[0][0] == head(cluster), "positions have a gap"
@@ -46,7 +44,7 @@ def every_accepted_event_is_recorded_once(cluster, load):
 
 
 def every_question_is_answered_from_one_position(cluster, load):
-    eventually(lambda: not unfinished(cluster, load, load.questions), PATIENCE_SECONDS, 0.2)
+    eventually(lambda: not unfinished(cluster, load, load.questions))
     questions, timelines = _questions(cluster, load), _timelines(_events(cluster, load))
     assert {row.id for row in questions} == load.questions.keys()
     people = {question_about(person): person for person in PEOPLE}
@@ -63,7 +61,7 @@ def every_question_is_answered_from_one_position(cluster, load):
 
 
 def the_index_matches_the_ledger(cluster, load):
-    eventually(lambda: index_position(cluster) == head(cluster), PATIENCE_SECONDS, 0.2)
+    eventually(lambda: index_position(cluster) == head(cluster))
     events = _events(cluster, load)
     periods = {
         version.position: (version.valid_from, successor.valid_from if successor else FOREVER)

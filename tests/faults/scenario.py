@@ -8,11 +8,10 @@ import psycopg
 
 from faults import promises
 from faults.cluster import MODEL_REPLY
-from faults.form import FORM
+from faults.form import FORM, eventually
 from ripplewire.ingest.consumer import GROUP
 from ripplewire.ledger.recording import APPEND_LOCK
 from ripplewire_producers.stream import STREAM
-from support.waiting import eventually
 
 
 class Scenario:
@@ -103,7 +102,7 @@ class Scenario:
             self.recovery = {kind: time.monotonic() - began for kind in done if done[kind]} | self.recovery
             return len(self.recovery) == len(done)
 
-        eventually(note_progress, promises.PATIENCE_SECONDS, 0.25)
+        eventually(note_progress)
         promises.check_all(cluster, load)
 
 

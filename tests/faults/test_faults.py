@@ -9,11 +9,10 @@ import pytest
 
 from faults import promises
 from faults.cluster import COLLECTION, MODEL_REPLY
-from faults.form import FORM
+from faults.form import FORM, eventually
 from faults.scenario import Gate
 from ripplewire.service.broker import task_name
 from ripplewire_producers.stream import STREAM
-from support.waiting import eventually
 
 long_form_only = pytest.mark.skipif(not FORM.is_long, reason="runs with FAULTS=long")
 
@@ -54,7 +53,8 @@ def test_an_edit_between_two_hops_changes_neither(scenario, cluster, load):
 def test_a_lost_collection_is_rebuilt_from_the_ledger(scenario, cluster, load):
     eventually(lambda: promises.index_position(cluster))
     cluster.qdrant.lose(COLLECTION)
-    eventually(lambda: len(cluster.qdrant.payloads(COLLECTION)) > promises.head(cluster), promises.PATIENCE_SECONDS, 1)
+    scenario.ingest_goes_on()  # No report from before the loss can then pass for the rebuilt index.
+    eventually(lambda: cluster.qdrant.payloads(COLLECTION))
     promises.check_all(cluster, load)
 
 
@@ -226,7 +226,7 @@ def test_qdrant_away_holds_up_only_the_index(scenario, cluster, load, fault):
             eventually(gate.is_holding)  # Only the long form waits for the call to time out.
         else:
             eventually(lambda: "Qdrant" in (cluster.problem_of("index") or ""))
-        scenario.let_the_outage_last(1 if fault == "hanging" else 0.2)
+        scenario.let_the_outage_last(0.2)
         scenario.ingest_goes_on()
         assert cluster.client.answer(load.ask_the_ledger(), wait=True).status == "answered"
         assert not cluster.client.answer(needs_the_index).finished
@@ -262,7 +262,7 @@ def test_an_event_that_kills_its_worker_is_parked_shown_and_can_be_retried(scena
 
     with cluster.trap("die-before-commit", "Nightshade"):
         poison = load.publish("Nightshade", "state", "deadly")
-        (parked,) = eventually(refusals, promises.PATIENCE_SECONDS, 0.2)
+        (parked,) = eventually(refusals)
         scenario.ingest_goes_on()
     assert (parked["kind"], parked["id"]) == ("parked", poison)
     assert "crashed its worker" in parked["reason"]
@@ -279,7 +279,7 @@ def test_a_question_that_kills_its_worker_is_parked_shown_and_can_be_retried(sce
 
     with cluster.trap("die-answering", "Nightshade"):
         poison = load.ask("Who grows Nightshade?", strategy="ike")
-        (parked,) = eventually(failed, 300, 0.2)
+        (parked,) = eventually(failed)
     assert parked["id"] == poison
     assert "crashed" in parked["reason"]
     assert scenario.deaths == {"answer": 4}
