@@ -126,4 +126,4 @@ def _claims(snapshot: Snapshot, event: Recorded, span: Span | None) -> list[Clai
     if not key or not span or span.is_over_at(event.valid_from):
         return []
     earlier = snapshot.log.timeline(key.entity.refs, key.relation_keys, event.order, backwards=True)
-    return snapshot.claims(event, snapshot.log.live(earlier))
+    return snapshot.claims(key, event, snapshot.log.live(earlier))

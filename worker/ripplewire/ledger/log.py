@@ -3,13 +3,14 @@
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import product
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, and_, bindparam, exists, func, select, tuple_
 
 from ripplewire.database import Database
 from ripplewire.ledger.recorded import Order, Recorded
-from ripplewire.ledger.tables import events
+from ripplewire.ledger.tables import events, tallies
 from ripplewire.ledger.timeline import retractions_in_force
 from ripplewire_producers.batching import batched
 
@@ -31,6 +32,18 @@ _AT_POSITIONS = events.c.position.in_(bindparam("positions", expanding=True))
 _RETRACTIONS = select(_retraction, events.c.position).where(_targets_event, _AT_POSITIONS)
 _BY_POSITION = select(events).where(_AT_POSITIONS)
 _BY_IDENTITY = EVENTS.where(events.c.source == bindparam("source"), events.c.event_id == bindparam("event_id"))
+_OTHER_SOURCE = select(tallies.c.source).where(tallies.c.namespace == bindparam("namespace")).limit(1)
+# Two ranges, each one index probe; "not equal" would scan.
+_OTHER_SOURCES = select(
+    _OTHER_SOURCE.where(tallies.c.source < bindparam("source")).scalar_subquery(),
+    _OTHER_SOURCE.where(tallies.c.source > bindparam("source")).scalar_subquery(),
+)
+_SIMULTANEOUS = EVENTS.where(
+    events.c.subject_ref == bindparam("subject_ref"),
+    events.c.relation_key == bindparam("relation_key"),
+    events.c.valid_from == bindparam("valid_from"),
+    events.c.source != bindparam("source"),
+)
 _ORDER = (events.c.valid_from, events.c.rank, events.c.time, events.c.source, events.c.event_id)
 
 
@@ -134,6 +147,19 @@ class Log:
         keys = list(relation_keys)
         strands = [self._strand(ref, key, start, backwards, source) for ref in subject_refs for key in keys]
         return heapq.merge(*strands, key=lambda event: event.order, reverse=backwards)
+
+    def simultaneous_from_others(
+        self, subject_refs: Iterable[str], relation_keys: Iterable[str], event: Recorded
+    ) -> list[Recorded]:
+        """Other sources' unretracted events with the same `valid_from`."""
+        if not any(self.rows(_OTHER_SOURCES, source=event.source)[0]):
+            return []
+        same = {"valid_from": event.valid_from, "source": event.source}
+        return [
+            other
+            for ref, key in product(subject_refs, relation_keys)
+            for other in self.fetch_live(_SIMULTANEOUS, subject_ref=ref, relation_key=key, **same)
+        ]
 
     def _strand(
         self, subject_ref: str, relation_key: str, start: Order, backwards: bool, source: str | None

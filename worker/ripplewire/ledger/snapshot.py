@@ -22,6 +22,7 @@ from ripplewire_producers.text import check_storable
 
 MOST_UNRESOLVED = 100
 _PAGE = 200
+_FEW = 2
 
 _RELATIONS = (
     select(*relations.c["relation_key", "relation"])
@@ -185,14 +186,18 @@ class Snapshot:
         if not held:
             return KeyState("vacant", relation=deciding[0].relation)
         ends = timeline.ends_of(held, self.events_after(key, self.at_micros))
-        facts = [self.fact(span.event, ends[value], self.claims(span.event, earlier)) for value, span in held.items()]
+        facts = [
+            self.fact(span.event, ends[value], self.claims(key, span.event, earlier)) for value, span in held.items()
+        ]
         return KeyState("held", facts, deciding[0].relation)
 
-    def claims(self, event: Recorded, earlier: Iterable[Recorded]) -> list[Claim]:
+    def claims(self, key: Key, event: Recorded, earlier: Iterable[Recorded]) -> list[Claim]:
         """What disputes the event. `earlier` is what precedes it in its key's timeline, latest first."""
         if event.op != "set":
             return []
-        simultaneous = list(takewhile(lambda other: other.valid_from == event.valid_from, earlier))
+        simultaneous = list(islice(takewhile(lambda other: other.valid_from == event.valid_from, earlier), _FEW))
+        if len(simultaneous) == _FEW:  # Much corrected: leave it to SQL to pass over the source's own events.
+            simultaneous = self.log.simultaneous_from_others(key.entity.refs, key.relation_keys, event)
         return [
             Claim(
                 source=rival.source,
@@ -200,7 +205,7 @@ class Snapshot:
                 object=self.identities.name_of(rival.object, rival.object_id),
                 object_id=rival.object_id,
             )
-            for rival in rival_claims(event, reversed(simultaneous), self.identities.value_of)
+            for rival in rival_claims(event, simultaneous, self.identities.value_of)
         ]
 
     def fact(self, event: Recorded, until: Moment | None, disputed_by: list[Claim]) -> Fact:

@@ -72,7 +72,8 @@ class Timeline:
 
 def rival_claims(winner: Recorded, simultaneous: Iterable[Recorded], value_of: ValueOf) -> list[Recorded]:
     """Other sources' last `set` from the winner's start, where it names another value."""
-    last_word = {event.source: event for event in simultaneous if event.op == "set" and event.source != winner.source}
+    in_order = sorted(simultaneous, key=lambda event: event.order)
+    last_word = {event.source: event for event in in_order if event.op == "set" and event.source != winner.source}
     return [event for event in last_word.values() if value_of(event) != value_of(winner)]
 
 
