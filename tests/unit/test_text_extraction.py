@@ -116,6 +116,11 @@ def test_a_relation_is_fitted_to_another_name_for_it_but_not_to_a_neighbour(enco
     assert Relations(known, Embeddings(encoder)).fit(written) == fitted
 
 
+def test_the_sentences_own_words_settle_a_relation_that_the_model_paraphrased(encoder):
+    relations = Relations(["country of origin", "country of citizenship"], Embeddings(encoder))
+    assert relations.fit("nationality", "became a citizen of") == "country of citizenship"
+
+
 @pytest.mark.parametrize(
     ("sentence", "meant"),
     [

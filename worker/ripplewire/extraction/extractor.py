@@ -146,7 +146,7 @@ def _date_meant(statement: Statement, dates: Sequence[Dated], is_only: bool) -> 
 
 def _in_ledger_terms(finding: Finding, relations: Relations, snapshot: Snapshot) -> Finding:
     subject, value = (_known_name(name, snapshot) for name in (finding.subject, finding.object))
-    relation = relations.fit(finding.relation)
+    relation = relations.fit(finding.relation, finding.text.replace(finding.subject, "").replace(finding.object, ""))
     op, caution = finding.op, finding.caution
     parse_event({"subject": subject, "relation": finding.relation, "object": value})
     if relation is None:

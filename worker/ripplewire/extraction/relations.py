@@ -8,6 +8,7 @@ from ripplewire_producers.text import match_key
 
 MOST_LISTED = 60
 _ALIKE = 0.7
+_RELATED = 0.4
 # A word that makes another office of the same name: a vice president is no president.
 _RANKS = frozenset({"vice", "deputy", "assistant", "associate", "acting", "interim", "shadow", "co", "former"})
 
@@ -24,7 +25,8 @@ class Relations:
         nearest = self._cosines(sentence)
         return sorted(self._names, key=lambda name: -nearest[name])[: MOST_LISTED // 4]
 
-    def fit(self, written: str) -> str | None:
+    def fit(self, written: str, wording: str = "") -> str | None:
+        """`wording` is the sentence without its names, which decides where the model's word alone does not."""
         for name in self._names:
             if match_key(spoken(name)) == match_key(spoken(written)):
                 return name
@@ -34,6 +36,11 @@ class Relations:
             return None
         cosines = self._cosines(written)
         akin = [name for name in peers if _is_akin(words, label_words(name), cosines[name])]
+        if wording.strip():
+            akin = akin or [n for n in peers if cosines[n] >= _RELATED and _is_hinted(label_words(n), words, wording)]
+            if len(akin) > 1:
+                in_context = self._cosines(wording)
+                cosines = {name: cosines[name] + in_context[name] for name in akin}
         return max(akin, key=lambda name: cosines[name], default=None)
 
     def _cosines(self, text: str) -> dict[str, float]:
@@ -47,7 +54,16 @@ def _is_akin(words: Sequence[str], others: Sequence[str], cosine: float) -> bool
     if _is_within(words, others) or _is_within(others, words):
         return cosine >= 0.5
     # The encoder finds opposites alike too ("place of birth", "place of death"), so partly equal names are distinct.
-    return cosine >= _ALIKE and not any(same_root(word, other) for word in words for other in others)
+    return cosine >= _ALIKE and not _overlap(words, others)
+
+
+def _is_hinted(name: Sequence[str], written: Sequence[str], wording: str) -> bool:
+    """The model paraphrased, and the sentence has a word of the relation's own name."""
+    return _overlap(name, label_words(wording)) and not _overlap(name, written)
+
+
+def _overlap(words: Sequence[str], others: Sequence[str]) -> bool:
+    return any(same_root(word, other) for word in words for other in others)
 
 
 def _is_within(words: Sequence[str], others: Sequence[str]) -> bool:
