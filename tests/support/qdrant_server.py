@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from pydantic_core import to_jsonable_python
 from qdrant_client import QdrantClient, models
+from qdrant_client.local.payload_filters import check_filter
 
 
 class QdrantServer:
@@ -97,9 +98,17 @@ class QdrantServer:
             return 200, to_jsonable_python(result)
 
     def _update(self, collection, operations):
-        results = self._local.batch_update_points(collection, operations)
         ids = [point.id for one in operations if hasattr(one, "upsert") for point in one.upsert.points]
-        ids += [point for one in operations if hasattr(one, "set_payload") for point in one.set_payload.points]
+        for change in (one.set_payload for one in operations if hasattr(one, "set_payload")):
+            named = change.points or change.filter.must[0].has_id
+            ids += named
+            # Local mode would try the filter on every point.
+            if change.filter and all(
+                check_filter(change.filter, point.payload, point.id, {})
+                for point in self._local.retrieve(collection, named)
+            ):
+                change.points, change.filter = named, None
+        results = self._local.batch_update_points(collection, operations)
         for point in self._local.retrieve(collection, ids, with_vectors=True):
             if namespace := point.payload.get("namespace"):
                 copy = models.PointStruct(id=point.id, vector=point.vector, payload=point.payload)
