@@ -1,6 +1,6 @@
 """The index worker: follows the ledger, and serves searches to processes that have no index of their own."""
 
-from functools import partial
+from functools import cache, partial
 from typing import Any, cast
 
 from ripplewire.coordination import Lease, Marks
@@ -13,8 +13,16 @@ from ripplewire.service.work import Job, Loop, Work
 def work(core: Core) -> Work:
     lease = Lease(core.database, "index", core.node)
 
+    @cache
+    def load_encoder() -> None:
+        core.encoder.encode(["ready"])
+
     def follow() -> int:
-        return core.indexer.step() if not core.indexer.store.is_shared or lease.hold() else 0
+        if core.indexer.store.is_shared:
+            load_encoder()  # It can take longer than the lease lasts.
+            if not lease.hold():
+                return 0
+        return core.indexer.step()
 
     def details() -> dict[str, Any]:
         generation = Marks(core.database).get(GENERATION)

@@ -63,13 +63,15 @@ class ServerStore:
         return {point.id if isinstance(point.id, int) else str(point.id): point.payload or {} for point in found}
 
     def write(self, new: Sequence[Point], changed: Mapping[PointId, Payload]) -> None:
-        operations: list[models.UpdateOperation] = [
-            models.SetPayloadOperation(set_payload=models.SetPayload(payload=payload, points=[point_id]))
-            for point_id, payload in changed.items()
-        ]
+        """A write that arrives late, from a worker that stalled past its lease, leaves newer payloads as they are."""
+        operations: list[models.UpdateOperation] = []
+        for point_id, payload in changed.items():
+            only = models.Filter(must=[models.HasIdCondition(has_id=[point_id])], must_not=[_newer_than(payload)])
+            operations.append(models.SetPayloadOperation(set_payload=models.SetPayload(payload=payload, filter=only)))
         if new:
             points = [models.PointStruct(**point._asdict()) for point in new]
-            operations.append(models.UpsertOperation(upsert=models.PointsList(points=points)))
+            only = models.Filter(must_not=[_newer_than(new[0].payload)])  # One write comes from one position.
+            operations.append(models.UpsertOperation(upsert=models.PointsList(points=points, update_filter=only)))
         self._apply(operations)
 
     def commit(self, progress: Progress) -> None:
@@ -93,6 +95,10 @@ class ServerStore:
         # Even with `wait`, the server may answer that it gave up waiting.
         if any(result.status != models.UpdateStatus.COMPLETED for result in results):
             raise IndexUnavailable("Qdrant did not complete a write in time")
+
+
+def _newer_than(payload: Payload) -> models.FieldCondition:
+    return models.FieldCondition(key="changed", range=models.Range(gt=payload.get("changed", 0)))
 
 
 @contextmanager
