@@ -30,7 +30,7 @@ class DemoHop(BaseModel):
     relation: Text
     object: Text
     edited: bool = False
-    question: Text | None = Field(None, description="How one would ask for this hop alone.")
+    question: Text | None = Field(default=None, description="How one would ask for this hop alone.")
 
     @property
     def statement(self) -> str:
@@ -46,8 +46,8 @@ class Demonstration(BaseModel):
     question: Text
     thought: Text
     answer: Text
-    hops: tuple[DemoHop, ...] = Field((), max_length=MAX_HOPS)
-    other_questions: tuple[Text, ...] = Field((), max_length=20)
+    hops: tuple[DemoHop, ...] = Field(default=(), max_length=MAX_HOPS)
+    other_questions: tuple[Text, ...] = Field(default=(), max_length=20)
 
     @model_validator(mode="before")
     @classmethod

@@ -189,7 +189,8 @@ class Graph:
                 return []
             at = values.index(pivot)
             side = held[at:] if step.shift == "before" else held[:at][::-1]
-            return [version for version in side if match_key(version.object or "") != pivot][:1]
+            others: list[Fact] = [version for version in side if match_key(version.object or "") != pivot]
+            return others[:1]
         current = {match_key(fact.object) for fact in present}
         past = _first_of_each(
             (value, version) for value, version in zip(values, held, strict=True) if value not in current

@@ -147,7 +147,7 @@ def _comparable(inquiry: Inquiry, own: Sequence[list[Hop]]) -> Sequence[list[Hop
 
 def _arithmetic(hops: Sequence[Hop]) -> list[str]:
     """Small models misread which of two figures is the greater, so code says it."""
-    remarks = []
+    remarks: list[str] = []
     for left, right in combinations(hops, 2):
         if left.subject != right.subject and plain(left.relation) == plain(right.relation):
             remarks += filter(None, [order_of(left.object or "", right.object or "")])

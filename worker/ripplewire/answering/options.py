@@ -15,13 +15,13 @@ class Options(BaseModel):
 
     demos: Literal["all", "builtin", "imported", "few-shot", "zero-shot"] = "all"
     planner: Literal["auto", "model", "words"] = "auto"
-    shots: int = Field(5, ge=0, le=20)
-    candidates: int = Field(20, ge=1, le=5000)
+    shots: int = Field(default=5, ge=0, le=20)
+    candidates: int = Field(default=20, ge=1, le=5000)
     refine: bool = True
-    rounds: int = Field(4, ge=1, le=8)
-    samples: int = Field(1, ge=1, le=15)
-    seed: int = Field(0, ge=0, lt=2**31)
-    facts: list[str] | None = Field(None, max_length=20)
+    rounds: int = Field(default=4, ge=1, le=8)
+    samples: int = Field(default=1, ge=1, le=15)
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    facts: list[str] | None = Field(default=None, max_length=20)
 
 
 _DEMONSTRATED = ("demos", "shots", "candidates", "refine", "seed")

@@ -169,10 +169,8 @@ class Fit:
     def has_a_reason(self, chain: Sequence[int]) -> bool:
         """Whether any word of the question, or the model, points to any of the hops."""
         relations = np.array([chain]) // 2
-        return (
-            max(self._gain[:, relations].max(initial=0), self._whole[relations].max(), self._agreement(relations)[1][0])
-            > 0.15
-        )
+        clues = (self._gain[:, relations], self._whole[relations], self._agreement(relations)[1])
+        return any(clue.max(initial=0) > 0.15 for clue in clues)
 
     def hop_named_by(self, row: int, chain: Sequence[int]) -> int:
         """Which hop of the chain a word speaks of most."""
@@ -244,12 +242,12 @@ class Fit:
         names = self._vocabulary.relations
         unsaid = np.tile(np.array([0, 1], np.float32), len(names))
         against = np.zeros(2 * len(names), np.float32)
-        for relation in np.flatnonzero(self._gain.max(axis=0, initial=0) > 0.3):
+        for relation in map(int, np.flatnonzero(self._gain.max(axis=0, initial=0) > 0.3)):
             if is_mutual(names[relation]):
                 unsaid[2 * relation + 1] = 0.3
                 continue
-            spelt = np.flatnonzero(self._evidence.spelt[:, relation])
-            rows = spelt if len(spelt) else [self._gain[:, relation].argmax()]
+            spelt = np.flatnonzero(self._evidence.spelt[:, relation]).tolist()
+            rows = spelt if len(spelt) else [int(self._gain[:, relation].argmax())]
             cues = {points_inverse(names[relation], tokens, places[row], start.first) for row in rows} - {None}
             if len(cues) == 1:
                 inverse = bool(cues.pop())
@@ -290,7 +288,7 @@ def _in_order(gain: Matrix, relations: Chains) -> Matrix:
     best = np.zeros((len(running), len(relations)), np.float32)
     for hop in relations.T:
         best = running[:, hop] + np.maximum.accumulate(best - running[:, hop], axis=0)
-    return best[-1]
+    return np.asarray(best[-1], np.float32)
 
 
 def _anchors(left: Matrix, right: Matrix, relations: Chains) -> Matrix:
@@ -301,4 +299,4 @@ def _anchors(left: Matrix, right: Matrix, relations: Chains) -> Matrix:
         np.maximum(taken[1:], best[:-1] + left[:, None, hop], out=taken[1:])
         np.maximum(taken[:, 1:], best[:, :-1] + right[None, :, hop], out=taken[:, 1:])
         best = np.maximum.accumulate(np.maximum.accumulate(taken, axis=0), axis=1)
-    return best[-1, -1]
+    return np.asarray(best[-1, -1], np.float32)

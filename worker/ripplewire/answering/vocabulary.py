@@ -141,7 +141,7 @@ class Vocabulary:
         odds = np.zeros(len(usual), np.float32)
         for row in (self.lexicon.row[stem(word)] for word in head if stem(word) in self.lexicon.row):
             odds += np.log((table[row] + 8 * usual) / (table[row].sum() + 8) / usual).clip(-3, 3)
-        return (self._shares @ odds).astype(np.float32)
+        return np.asarray(self._shares @ odds, np.float32)
 
     def demonstrated_chains(self, words: Sequence[str]) -> dict[tuple[int, ...], float]:
         """Votes for whole chains, from the demonstrations that are worded most like this."""
@@ -159,7 +159,7 @@ class Vocabulary:
         meaning = np.maximum(0.9 * alike, _through(self._inherits, self._kinship([name]).T)[:, 0])
         if (index := self.index.get(match_key(name))) is not None:
             meaning[index] = 1
-        return meaning.clip(0, 1)
+        return np.asarray(meaning.clip(0, 1), np.float32)
 
     def asked_whole(self, question: str) -> Matrix:
         """For relations that are named by a question, how nearly it is this one."""
@@ -195,7 +195,7 @@ class Vocabulary:
         if rare := [index for index, row in enumerate(rows) if row is None or lexicon.uses[row] < 3]:
             teaching = [lexicon.words[row] for row in self._teaching]
             cosines = self._embeddings.cosines([words[index] for index in rare], teaching)
-            weights[np.ix_(rare, self._teaching)] = 0.8 * ramp(cosines, 0.55, 0.9)
+            weights[np.ix_(np.array(rare), self._teaching)] = 0.8 * ramp(cosines, 0.55, 0.9)
         for index, row in enumerate(rows):
             if row is not None:
                 weights[index, row] = 1

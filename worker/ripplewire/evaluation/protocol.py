@@ -25,15 +25,15 @@ class Setup(BaseModel):
 
     split: Literal["held-out", "development", "all"] = "held-out"
     kind: str | None = None
-    cases: int = Field(200, ge=1)
+    cases: int = Field(default=200, ge=1)
     every_wording: bool = False
-    seed: int = Field(0, ge=0, lt=2**31)
-    edits: int | None = Field(None, ge=1, description="How many cases' edits share a store. None is all.")
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    edits: int | None = Field(default=None, ge=1, description="How many cases' edits share a store. None is all.")
     background: bool = False
     twice: bool = False
     handed: bool = False
     demos: Literal["imported", "builtin", "few-shot", "zero-shot"] = "imported"
-    references: int = Field(5, ge=1, le=5)
+    references: int = Field(default=5, ge=1, le=5)
     strategy: str = "chain"
     options: dict[str, Any] = {}
 
