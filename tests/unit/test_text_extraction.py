@@ -77,6 +77,12 @@ def test_denials_rumours_and_questions_yield_nothing_whatever_the_model_says(ext
     assert extract(text, "Acme | CEO | Bo Lind") == []
 
 
+def test_commentary_does_not_start_a_new_relation(extract):
+    text = "Acme loves a night when it applauds itself, and its critics in Oslo agree."
+    assert extract(text, "Acme | night | when it applauds itself\ncritics | town | Oslo") == []
+    assert extract("Acme moved to Oslo.", "Acme | town | Oslo") == [("set", "Acme", "town", "Oslo", None)]
+
+
 def test_a_name_or_a_month_is_not_taken_for_a_doubt():
     text = "Dr. Ann May joined St. Elm F.C. on 3 May. J. R. Oak wrote Never Look Back."
     assert [sentence.skipped for sentence in sentences_of(text)] == [None, None]

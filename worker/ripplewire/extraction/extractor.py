@@ -150,6 +150,10 @@ def _in_ledger_terms(finding: Finding, relations: Relations, snapshot: Snapshot)
     op, caution = finding.op, finding.caution
     parse_event({"subject": subject, "relation": finding.relation, "object": value})
     if relation is None:
+        # With no relation to go by, a small model turns any commentary into three columns.
+        is_named = not subject.islower() or bool(snapshot.known_names([subject]))
+        if not is_named or (value.islower() and len(value.split()) > 2 and not re.search(r"\d", value)):
+            raise _Unfounded("it is no fact about a named thing, and its relation is new")
         relation, caution = finding.relation, caution or "the ledger has no such relation yet"
     else:
         try:
