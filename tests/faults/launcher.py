@@ -60,7 +60,7 @@ def set_traps():
         if is_sprung("die-before-commit", new):
             os.kill(os.getpid(), signal.SIGKILL)
         if is_sprung("freeze-before-commit", new, once=True):
-            os.kill(os.getpid(), signal.SIGSTOP)
+            signal.raise_signal(signal.SIGSTOP)  # Sent to the process, it might stop this thread after the commit.
 
     def trapped_answer(core, request, *rest, **options):
         if is_sprung("die-answering", request):

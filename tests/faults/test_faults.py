@@ -147,6 +147,7 @@ def test_ingest_worker_frozen_while_it_holds_the_ledger(scenario, cluster, load)
         load.publish("Glacier", "state", "frozen")
         eventually(lambda: not trap.exists())
     try:
+        eventually(lambda: cluster.sql("SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"))
         scenario.recovers()
     finally:
         for pid in cluster.pids("ingest"):

@@ -76,13 +76,13 @@ class LoopRunner:
             error, details = self._step_error, self.loop.details()
         except Exception as failure:
             error, details = self._describe(failure), {}
-        if self._reported_error and not error:
-            log.info("working again", loop=self.loop.name)
-            self._reported_error = None
         try:
             self._heartbeats.beat(self.loop.name, error, details)
         except redis.RedisError as failure:
-            self._describe(failure)
+            error = self._describe(failure)
+        if self._reported_error and not error:
+            log.info("working again", loop=self.loop.name)
+            self._reported_error = None
         self._next_beat = time.monotonic() + _BEAT_SECONDS
 
     def _describe(self, error: Exception) -> str:
