@@ -88,6 +88,9 @@ def firms(desk):
         ("Is Ola Berg the CEO of Acme?", {"no"}),
         ("Is the CEO of Acme married to Tom Reyes?", {"yes"}),
         ("Does Acme own Globex?", {"no"}),
+        ("Which has more employees, Acme or Globex?", {"Globex"}),
+        ("Does Globex have fewer employees than Acme?", {"no"}),
+        ("Which was founded earlier, Globex or Acme?", {"Acme"}),
         ("Was Acme founded in 1921?", {"yes"}),
         ("Which company was founded in 1987?", {"Globex"}),
     ],
@@ -105,6 +108,8 @@ def test_everyday_questions_on_a_users_own_relations_are_answered_from_the_ledge
         ("Who is the father of Per Smith?", "Per Smith"),
         ("Who is the mother of Jane Smith?", "Jane Smith"),
         ("Who founded Acme?", "Acme"),
+        ("Who appointed the CEO of Acme?", "Jane Smith"),
+        ("How old is the mayor of Oslo?", "Anne Lind"),
         ("Who is the CFO of Acme?", "Acme"),
         ("Who is the mayor of Lyon?", "Lyon"),
         ("Who is the publisher of Misery?", "Misery"),
@@ -252,10 +257,10 @@ def test_a_short_name_that_fits_two_people_is_ambiguous(desk):
 
 
 def test_a_comparison_is_reasoned_over_the_facts_that_it_cites(firms):
-    firms.model.script["reason"] = "Thought: 5400 is more.\nAnswer: Globex"
-    answer = firms.ask("Which has more employees, Acme or Globex?")
-    assert (answer.answer, [hop.object for hop in answer.hops]) == ("Globex", ["1200", "5400"])
-    assert "1200 is less than 5400" in firms.model.asked("reason")[0].messages[-1]["content"]
+    firms.model.script["reason"] = "Thought: They differ.\nAnswer: No."
+    answer = firms.ask("Do Acme and Globex have the same CEO?")
+    assert (answer.answer, [hop.object for hop in answer.hops]) == ("no", ["Jane Smith", "Ola Berg"])
+    assert "The CEO of Globex is Ola Berg" in firms.model.asked("reason")[0].messages[-1]["content"]
     assert firms.ask("Which has more employees, Acme or Initech?", strict=True).missing.subject == "Initech"
 
 

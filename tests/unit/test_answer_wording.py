@@ -8,7 +8,7 @@ import pytest
 from ripplewire.answering import generation, paper_prompts, prompts
 from ripplewire.answering.demonstrations import builtin, parse_demonstration, read_records
 from ripplewire.answering.direction import sentence
-from ripplewire.answering.figures import order_of
+from ripplewire.answering.figures import magnitudes
 from ripplewire.answering.options import check_options
 from ripplewire.answering.periods import find_period
 from ripplewire.answering.spelling import Likeness, likeness
@@ -63,9 +63,9 @@ def test_a_fact_reads_as_a_sentence_whatever_form_its_relation_has():
 
 
 def test_figures_are_ordered_only_within_one_unit():
-    assert order_of("2,400 m", "900 m") == "900 m is less than 2,400 m."
-    assert order_of("1987", "1921-05") == "1921-05 is earlier than 1987."
-    assert order_of("2 km", "900 m") is None
+    assert magnitudes("2,400 m", "900 m") == (2400, 900)
+    assert magnitudes("1987", "1921-05") == (19870000, 19210500)
+    assert magnitudes("2 km", "900 m") is None
 
 
 def test_replies_are_read_through_a_models_decoration():

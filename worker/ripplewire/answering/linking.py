@@ -13,7 +13,6 @@ _NAMES_SEARCHED = 20
 _NAMES_CHECKED = 3
 _CLOSE_IN_MEANING = 0.62
 _CLOSE_FOR_NEAR_SPELLINGS = 0.8
-_RELATIONS_CHECKED = 2
 _CLOSE_RELATION = 0.4
 
 
@@ -75,7 +74,7 @@ def other_relation(inquiry: Inquiry, graph: Graph, entity: Entity, step: Step) -
     closeness = inquiry.studies.embeddings.cosines([spoken(step.relation)], [spoken(name) for name in own])[0]
     # Two names that are both in use are likelier to be two relations.
     needed = _CLOSE_RELATION + 0.2 * (match_key(step.relation) in map(match_key, inquiry.relations))
-    for cosine, name in sorted(zip(closeness, own, strict=True), reverse=True)[:_RELATIONS_CHECKED]:
+    for cosine, name in sorted(zip(closeness, own, strict=True), reverse=True)[:1]:
         prompt = prompts.same_relation(step.relation, name)
         if cosine >= needed and inquiry.dialogue.ask(
             prompt, prompts.parse_verdict, "compare two relations", remember=True

@@ -1,14 +1,12 @@
 """Questions that are no single chain, such as comparisons: RippleCOT's prompt over the facts around what they name."""
 
-import re
 from collections.abc import Sequence
-from itertools import combinations
 
 import numpy as np
 
 from ripplewire.answering import paper_prompts
 from ripplewire.answering.demonstrations import Demonstration
-from ripplewire.answering.figures import is_figure, order_of
+from ripplewire.answering.figures import is_date, is_figure, magnitudes, wants_greater
 from ripplewire.answering.graph import Graph, KeyRead, Step, Walk, cite
 from ripplewire.answering.grounding import ground, guessed, holds_name, reads_near
 from ripplewire.answering.inquiry import Inquiry, Outcome
@@ -16,7 +14,7 @@ from ripplewire.answering.mentions import Mention
 from ripplewire.answering.ranking import Fit
 from ripplewire.answering.search import search, separate_names
 from ripplewire.answering.thought import state
-from ripplewire.answering.wording import plain
+from ripplewire.answering.wording import AUXILIARIES, label_words, plain, stem
 from ripplewire.index.search import search_facts
 from ripplewire_producers.errors import AmbiguousName
 from ripplewire_producers.replies import Answer, Hop, MissingHop
@@ -25,9 +23,6 @@ _MOST_FACTS = 10
 _FACTS_EACH = 3
 _MOST_NAMES = 4
 _RELEVANT = 0.45
-_DEGREE = re.compile(
-    r"more|most|less|least|than|first|(?:few|old|young|larg|bigg|small|tall|long|short|high|low|cheap|rich|new|earli|lat|fast)(?:er|est)"
-)
 
 _DEMONSTRATIONS = [
     Demonstration(new_facts=facts, question=question, thought=thought, answer=answer)
@@ -36,7 +31,6 @@ _DEMONSTRATIONS = [
             (
                 "The year built of Elm Bridge is 1931.",
                 "The year built of Oak Bridge is 1887.",
-                "1887 is earlier than 1931.",
             ),
             "Which is older, Elm Bridge or Oak Bridge?",
             "Elm Bridge: 1931. Oak Bridge: 1887. 1887 is earlier, so Oak Bridge is older.",
@@ -55,13 +49,13 @@ _DEMONSTRATIONS = [
             "yes",
         ),
         (
-            ("The height of Mount Arn is 900 m.", "The height of Mount Bel is 2,400 m.", "900 m is less than 2,400 m."),
+            ("The height of Mount Arn is 900 m.", "The height of Mount Bel is 2,400 m."),
             "Is Mount Arn higher than Mount Bel?",
             "Mount Arn: 900. Mount Bel: 2,400. 900 is less than 2,400.",
             "no",
         ),
         (
-            ("The seats of Rex Cinema is 640.", "The seats of Lux Cinema is 210.", "210 is less than 640."),
+            ("The seats of Rex Cinema is 640.", "The seats of Lux Cinema is 210."),
             "Which has more seats, Rex Cinema or Lux Cinema?",
             "Rex Cinema: 640. Lux Cinema: 210. 640 is more than 210.",
             "Rex Cinema",
@@ -82,8 +76,10 @@ def answer_openly(inquiry: Inquiry, graph: Graph, walked: Walk | None = None) ->
         missing = MissingHop(subject=(uncovered or [inquiry.asked])[0], relation=hops[0].relation if hops else "answer")
         reason = f"the ledger has nothing to the point on {missing.subject}, and strict forbids the model's memory"
         return Outcome(Answer(status="unknown", hops=hops, missing=missing, reason=reason), reads)
+    if not uncovered and (compared := _compare(inquiry, names, hops)):
+        return Outcome(compared, reads)
     facts = [state(hop.model_copy(update={"origin": "ledger", "disputed_by": []})) for hop in hops]
-    prompt = paper_prompts.ripplecot(_DEMONSTRATIONS, [*facts, *_arithmetic(hops)], inquiry.asked)
+    prompt = paper_prompts.ripplecot(_DEMONSTRATIONS, facts, inquiry.asked)
     thought, value = inquiry.dialogue.ask(prompt, paper_prompts.parse_reasoned, "reason", remember=True)
     verdict = plain(value).partition(" ")[0]
     if verdict in ("yes", "no") or any(holds_name(value, name.text) for name in names):
@@ -139,19 +135,33 @@ def _named_chain(inquiry: Inquiry, graph: Graph, name: Mention, names: Sequence[
 
 def _comparable(inquiry: Inquiry, own: Sequence[list[Hop]]) -> Sequence[list[Hop]]:
     """Things are compared by the relations that they share, and "more" or "older" by those that hold figures."""
-    by_degree = any(_DEGREE.fullmatch(token.word) for token in inquiry.question.tokens)
+    by_degree = any(wants_greater(token.word, of_dates=False) is not None for token in inquiry.question.tokens)
     relations = [{plain(hop.relation) for hop in hops if not by_degree or is_figure(hop.object or "")} for hops in own]
     shared = set.intersection(*relations)
+    said = {stem(token.word) for token in inquiry.question.tokens}
+    shared = {name for name in shared if said.intersection(map(stem, label_words(name)))} or shared
     return [[hop for hop in hops if plain(hop.relation) in shared] for hops in own] if shared and len(own) > 1 else own
 
 
-def _arithmetic(hops: Sequence[Hop]) -> list[str]:
-    """Small models misread which of two figures is the greater, so code says it."""
-    remarks: list[str] = []
-    for left, right in combinations(hops, 2):
-        if left.subject != right.subject and plain(left.relation) == plain(right.relation):
-            remarks += filter(None, [order_of(left.object or "", right.object or "")])
-    return remarks[:3]
+def _compare(inquiry: Inquiry, names: Sequence[Mention], hops: list[Hop]) -> Answer | None:
+    """Small models misjudge which of two figures is the greater, so code does it where the question is plainly that."""
+    tokens = inquiry.question.tokens
+    if len(names) != 2 or len(hops) != 2 or plain(hops[0].relation) != plain(hops[1].relation):
+        return None
+    values = [hop.object or "" for hop in hops]
+    sizes = magnitudes(*values)
+    wanted = {wants_greater(token.word, all(map(is_date, values))) for token in tokens} - {None}
+    is_yes_or_no = tokens[0].word in AUXILIARIES and any(token.word == "than" for token in tokens)
+    is_choice = not is_yes_or_no and tokens[0].word != "how" and any(token.word == "or" for token in tokens)
+    if not sizes or sizes[0] == sizes[1] or len(wanted) != 1 or not (is_yes_or_no or is_choice):
+        return None
+    if any(token.word == "not" or token.word.endswith("n't") for token in tokens):
+        return None
+    first_wins = (sizes[0] > sizes[1]) == wanted.pop()
+    value = ("no", "yes")[first_wins] if is_yes_or_no else hops[not first_wins].subject
+    lesser, greater = values if sizes[0] < sizes[1] else values[::-1]
+    thought = " ".join([*map(state, hops), f"{lesser} is less than {greater}."])
+    return Answer(status="answered", answers=[value], thought=thought, hops=hops)
 
 
 def _most_relevant(inquiry: Inquiry, hops: Sequence[Hop], limit: int) -> list[Hop]:

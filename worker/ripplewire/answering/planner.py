@@ -14,7 +14,7 @@ from ripplewire.answering.prompts import Proposal
 from ripplewire.answering.ranking import Fit
 from ripplewire.answering.search import Found, find_again, likely_starts, new_relations, search, separate_names
 from ripplewire.answering.vocabulary import Vocabulary
-from ripplewire.answering.wording import label_words
+from ripplewire.answering.wording import asked_by, label_words
 
 _CANDIDATES_KEPT = 40
 _ALREADY_KNOWN = 0.85
@@ -96,6 +96,9 @@ class Planner:
             return True
         best = found[0]
         if options.planner == "model" or options.samples > 1:
+            return True
+        tokens = self._question.tokens
+        if (asked := asked_by(tokens)) is not None and not self._inquiry.vocabulary().knows(tokens[asked].word):
             return True
         sureness = 1 / sum(math.exp(one.score - best.score) for one in found)
         return sureness < _SURE or bool(best.fit.unexplained(best.chain))

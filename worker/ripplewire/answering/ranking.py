@@ -9,7 +9,7 @@ from ripplewire.answering.direction import is_mutual, points_inverse
 from ripplewire.answering.lexicon import Matrix, head_words, is_telling
 from ripplewire.answering.mentions import Mention, capitals
 from ripplewire.answering.vocabulary import Vocabulary, ramp
-from ripplewire.answering.wording import QUESTION_WORDS, TELLING_QUESTION_WORDS, Token, label_words, stem
+from ripplewire.answering.wording import QUESTION_WORDS, TELLING_QUESTION_WORDS, Token, asked_by, label_words, stem
 
 Chains = NDArray[np.intp]  # one chain a row; a step is twice its relation's index, plus 1 if it is inverse
 
@@ -20,6 +20,7 @@ WEIGHTS: Mapping[str, float] = {
     "needed": 0.76,
     "wrong_kind": -6.90,
     "asked_whole": 9.41,
+    "asked_left_out": -6.0,
     "sense": 0.10,
     "anchored": 0.99,
     "repeats_said": 4.65,
@@ -110,6 +111,12 @@ class Fit:
         )
         asking = np.array([word in TELLING_QUESTION_WORDS for word in self.words], bool)
         self._gain[asking] *= 0.5
+        asked = [index == asked_by(tokens) for index in places]
+        for meanings in self._meanings:
+            # If no word spells the model's last hop, it is the model's reading of the word that asks.
+            unspoken = self._gain.max(axis=0, initial=0) < 0.4
+            self._gain[asked] = np.maximum(self._gain[asked], 0.7 * meanings[-1] * unspoken)
+        self._asked = self._gain[asked]
         # English names hops from the entity outwards, on either side: "the spouse of the CEO of X", "X's CEO's spouse".
         before = sum(index < start.first for index in places)
         self._left, self._right = self._gain[:before][::-1], self._gain[before:]
@@ -200,6 +207,7 @@ class Fit:
             "needed": ramp(_alone_explained(self._gain, relations), 0.2, 0.7).sum(axis=1),
             "wrong_kind": self._wrong_kind[relations[:, -1]] * forward[:, -1],
             "asked_whole": self._whole[relations[:, 0]] * (hops == 1) * forward[:, 0],
+            "asked_left_out": (self._asked[:, relations].max(axis=2) < 0.3).sum(axis=0),
             "sense": best_for_each_word(self._evidence.sense),
             "anchored": _anchors(ramp(self._left, 0.1, 0.5), ramp(self._right, 0.1, 0.5), relations),
             "repeats_said": ((relations[:, 1:] == relations[:, :-1]) & self._said_twice[relations[:, 1:]]).any(axis=1),

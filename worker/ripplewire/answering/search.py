@@ -14,7 +14,7 @@ from ripplewire.answering.ranking import Fit, name_score
 from ripplewire.answering.reading import Question
 from ripplewire.answering.support import SUPPORT, Support
 from ripplewire.answering.vocabulary import Vocabulary
-from ripplewire.answering.wording import FUNCTION_WORDS
+from ripplewire.answering.wording import asked_by
 from ripplewire_producers.text import match_key
 
 _BEAM = 12
@@ -56,9 +56,8 @@ def separate_names(question: Question, vocabulary: Vocabulary) -> list[Mention]:
         words = [token.word for token in question.tokens[mention.first : mention.last]]
         marked = mention.quoted or not mention.text.islower()
         common = all(map(vocabulary.knows, words))
-        swallows = (
-            not mention.stored and any(map(mention.contains, question.stored)) and not FUNCTION_WORDS.isdisjoint(words)
-        )
+        held = [stored for stored in question.stored if mention.contains(stored) and not mention.stored]
+        swallows = bool(held) and any(word.islower() for word in mention.text.split())
         if (mention.stored or (marked and not common)) and not swallows and not any(map(mention.overlaps, names)):
             names.append(mention)
     return names
@@ -67,6 +66,9 @@ def separate_names(question: Question, vocabulary: Vocabulary) -> list[Mention]:
 def new_relations(question: Question, vocabulary: Vocabulary) -> Iterator[str]:
     """Unfamiliar words that stand where a relation would: "the shoe size of X", "X's shoe size"."""
     tokens = question.tokens
+    if (asked := asked_by(tokens)) is not None and not vocabulary.knows(tokens[asked].word):
+        word = tokens[asked].word
+        yield f"{word} by" if word.endswith("ed") else f"{tokens[0].word} {word}"
     named = {index for mention in question.stored for index in range(mention.first, mention.last)}
     plain_word = [
         token.carries_meaning and not token.text.istitle() and index not in named for index, token in enumerate(tokens)

@@ -4,6 +4,7 @@
 import re
 import threading
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -27,6 +28,7 @@ _FILLERS = frozenset(
     name named names called one ones person people individual someone entity thing exactly actually really still
     all any some""".split()
 )
+_LIGHT_WORDS = frozenset("holds held occupies occupied fills filled became becomes remains".split())
 FUNCTION_WORDS = ARTICLES | PREPOSITIONS | AUXILIARIES | QUESTION_WORDS | _FILLERS
 
 _TOKEN = re.compile(r"(?<=[\w.!)\"”])['’][sS]\b|(?<=s)['’](?=\s)|\w+(?:(?:[.&]|['’](?![sS]\b))\w+)*")
@@ -80,6 +82,15 @@ def label_words(relation: str) -> tuple[str, ...]:
     tokens = tokenize(spoken(relation))
     words = [token.word for token in tokens if token.carries_meaning] or [token.word for token in tokens]
     return tuple(dict.fromkeys(words)) or (match_key(relation),)
+
+
+def asked_by(tokens: Sequence[Token]) -> int | None:
+    """The place of the one word that names the last hop, in "who APPOINTED the…" and "how OLD is…"."""
+    if len(tokens) < 4 or not tokens[1].carries_meaning or tokens[1].word in _LIGHT_WORDS:
+        return None
+    opening, after = tokens[0].word, tokens[2]
+    takes_an_object = after.word in ARTICLES or after.text[0].isupper()
+    return 1 if (opening == "who" and takes_an_object) or (opening == "how" and after.word in FORMS_OF_BE) else None
 
 
 def one_line(text: str, limit: int = 300) -> str:
