@@ -35,7 +35,7 @@ from ripplewire.evaluation.protocol import Setup, Trial, design
 from ripplewire.settings import Settings
 
 # The benchmarks seldom test these, and would fit them away. Users rely on them.
-BOUNDS = {"against_wording": (None, -6), "wrong_kind": (None, -6), "asked_left_out": (None, -6), "unstored": (-1.5, 0)}
+BOUNDS = {"against_wording": (None, -6), "wrong_kind": (None, -6), "asked_left_out": (None, -8), "unstored": (-1.5, 0)}
 
 
 class Example(NamedTuple):

@@ -20,7 +20,7 @@ WEIGHTS: Mapping[str, float] = {
     "needed": 0.76,
     "wrong_kind": -6.90,
     "asked_whole": 9.41,
-    "asked_left_out": -6.0,
+    "asked_left_out": -8.0,
     "sense": 0.10,
     "anchored": 0.99,
     "repeats_said": 4.65,

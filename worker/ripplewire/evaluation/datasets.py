@@ -59,6 +59,8 @@ def read_dataset(document: bytes) -> Dataset:
 
 
 def _mquake(record: Record, number: str) -> Iterator[Case]:
+    if record["new_answer"] == "":
+        return  # RippleEdits has a case whose answer has no name
     source = record["orig"]
     pairs = zip(source["new_triples_labeled"], source["new_triples"], strict=True)
     chain = tuple(Triple(subject, relation, value, (ids[0], ids[1])) for (subject, relation, value), ids in pairs)
