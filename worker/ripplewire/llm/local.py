@@ -45,6 +45,7 @@ class LocalModel:
     def __init__(self, name: str | None = None) -> None:
         self.name = name or default_model()
         self._calls: queue.SimpleQueue[_Call | None] = queue.SimpleQueue()
+        self._server = threading.Thread(target=self._serve, name="local-model", daemon=True)
         self._lock = threading.Lock()
         self._tokenizer: Any = None
         self._generator: Any = None
@@ -73,6 +74,9 @@ class LocalModel:
 
     def close(self) -> None:
         self._calls.put(None)
+        # If Python exits while the thread is still freeing the model, the process aborts.
+        if self._server.is_alive():
+            self._server.join()
 
     def _load(self) -> None:
         try:
@@ -87,7 +91,7 @@ class LocalModel:
             self._load_failure = str(error) if is_explained else f"cannot load {self.name}: {first_line(error)}"
             raise ModelUnavailable(self._load_failure) from error
         self._load_failure, self._loaded_at = None, time.monotonic()
-        threading.Thread(target=self._serve, name="local-model", daemon=True).start()
+        self._server.start()
 
     def _start_generator(self) -> None:
         import ctranslate2
