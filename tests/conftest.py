@@ -79,9 +79,18 @@ def _model_server():
 
 
 @pytest.fixture
-def model_server(_model_server):
-    """The scripted model that `service` uses."""
-    yield _model_server
+def private_model():
+    """A scripted model that hears nothing from the watches and questions that other tests leave in `service`."""
+    server = ModelServer()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def model_server(request, _model_server):
+    """The scripted model that `service` uses, for a test that uses `service`."""
+    _model_server.reset()
+    yield _model_server if "service" in request.fixturenames else request.getfixturevalue("private_model")
     _model_server.reset()
 
 

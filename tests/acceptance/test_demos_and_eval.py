@@ -21,17 +21,17 @@ def test_demonstrations_are_imported_once_listed_by_namespace_and_cleared(servic
     assert "(builtin)" in service.run("demos", "list", "-n", namespace).stdout
 
 
-def test_generation_keeps_only_whole_demonstrations(service, namespace, model_server):
+def test_generation_keeps_only_whole_demonstrations(service, namespace, private_model):
     numbers = itertools.count()
 
     def write(body):
         number = next(numbers)
         return f"New fact: A is B.\nQuestion: What is {number}?\nThought: So.\nAnswer: B" if number else "Sure!"
 
-    model_server.reply = write
-    report = service.json("demos", "generate", "--count", 2, "--references", 3, "-n", namespace)
+    private_model.reply = write
+    report = service.json("demos", "generate", "--count", 2, "--references", 3, "-n", namespace, llm_url=private_model.url)
     assert report == {"added": 2, "duplicates": 0, "dropped": 1, "origin": "few-shot"}
-    assert len(model_server.requests[0]["messages"]) == 2 + 2 * 3
+    assert len(private_model.requests[0]["messages"]) == 2 + 2 * 3
 
 
 def test_an_evaluation_keeps_labels_from_the_model_and_resumes_after_a_crash(model_server, tmp_path):
