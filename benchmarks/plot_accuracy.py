@@ -1,6 +1,6 @@
 """Draws the plot of docs/evaluation.md from the folders that `ripplewire eval` wrote.
 
-python benchmarks/plot_accuracy.py docs/evaluation.svg "chain, edits only=eval-runs/a" "ike=eval-runs/b"
+python benchmarks/plot_accuracy.py docs/evaluation.svg "MQuAKE=eval-runs/a" "MedCF=eval-runs/b"
 """
 
 import sys
@@ -20,9 +20,8 @@ def main(out: str, *runs: str) -> None:
         label, _, folder = run.rpartition("=")
         share = Summary.model_validate_json(Path(folder, "summary.json").read_bytes()).accuracy
         low, high = share.interval
-        colour = "#2563a8" if label.startswith("chain") else "#9aa3ad"
         name = f"{label} (n={share.of})"
-        axes.barh(name, share.percent, xerr=[[share.percent - low], [high - share.percent]], color=colour, capsize=3)
+        axes.barh(name, share.percent, xerr=[[share.percent - low], [high - share.percent]], color="#2563a8", capsize=3)
         axes.text(high + 1, name, f"{share.percent:.0f}%", va="center")
     axes.set(xlim=(0, 105), xlabel="Right per question, with 95% intervals")
     axes.spines[["top", "right"]].set_visible(False)

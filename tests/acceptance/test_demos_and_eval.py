@@ -29,7 +29,9 @@ def test_generation_keeps_only_whole_demonstrations(service, namespace, private_
         return f"New fact: A is B.\nQuestion: What is {number}?\nThought: So.\nAnswer: B" if number else "Sure!"
 
     private_model.reply = write
-    report = service.json("demos", "generate", "--count", 2, "--references", 3, "-n", namespace, llm_url=private_model.url)
+    report = service.json(
+        "demos", "generate", "--count", 2, "--references", 3, "-n", namespace, llm_url=private_model.url
+    )
     assert report == {"added": 2, "duplicates": 0, "dropped": 1, "origin": "few-shot"}
     assert len(private_model.requests[0]["messages"]) == 2 + 2 * 3
 
