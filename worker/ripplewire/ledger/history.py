@@ -54,11 +54,15 @@ def versions_of(snapshot: Snapshot, fetched: Sequence[Recorded]) -> list[Version
 
 def spans_of(snapshot: Snapshot, fetched: Iterable[Recorded]) -> dict[int, Span]:
     """By position, for the events that state a value and apply to a key. Each key is folded once."""
+    stating = [event for event in snapshot.log.live(fetched) if event.states_a_value]
+    last_of_their_keys = _last_of_their_keys(snapshot, stating)
     by_key: dict[Key, list[Recorded]] = defaultdict(list)
-    for event in snapshot.log.live(fetched):
-        if event.states_a_value and (key := snapshot.key_of(event)):
-            by_key[key].append(event)
     spans: dict[int, Span] = {}
+    for event in stating:
+        if event.position in last_of_their_keys:
+            spans[event.position] = Span.begun_by(event)
+        elif key := snapshot.key_of(event):
+            by_key[key].append(event)
     for key, wanted in by_key.items():
         first = min(wanted, key=lambda event: event.order)
         spans |= _fold_until_settled(snapshot, key, first, {event.position for event in wanted})
@@ -69,11 +73,7 @@ def annotate_superseded(snapshot: Snapshot, receipts: Sequence[Receipt]) -> None
     """Say on the receipts of the snapshot's namespace what has already replaced, ended or retracted their events."""
     positions = [receipt.position or 0 for receipt in receipts]
     recorded = {event.position: event for event in snapshot.log.at_positions(positions)}
-    contested = set(recorded)
-    if snapshot.identities.is_plain:
-        # Without aliases or ids, one query rules out the usual event, which is the last of its key.
-        contested = {row[0] for row in snapshot.log.rows(_WITH_LATER_EVENTS, positions=positions)}
-    spans = spans_of(snapshot, (event for position, event in recorded.items() if position in contested))
+    spans = spans_of(snapshot, recorded.values())
     for receipt in receipts:
         if event := recorded.get(receipt.position or 0):
             cause = snapshot.log.retraction_of(event)
@@ -81,6 +81,14 @@ def annotate_superseded(snapshot: Snapshot, receipts: Sequence[Receipt]) -> None
             if span and span.fate != "restated" and span.is_over_at(max(snapshot.at_micros, event.valid_from)):
                 cause = span.closed_by
             receipt.superseded_by = cause.as_reply(snapshot.zone) if cause else None
+
+
+def _last_of_their_keys(snapshot: Snapshot, fetched: Sequence[Recorded]) -> set[int]:
+    """The usual event needs no fold. Without aliases or ids, one query finds all such."""
+    if not fetched or not snapshot.identities.is_plain:
+        return set()
+    positions = [event.position for event in fetched]
+    return set(positions) - {row[0] for row in snapshot.log.rows(_WITH_LATER_EVENTS, positions=positions)}
 
 
 def _fold_until_settled(snapshot: Snapshot, key: Key, first: Recorded, wanted: set[int]) -> dict[int, Span]:

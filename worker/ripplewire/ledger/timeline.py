@@ -22,6 +22,10 @@ class Span:
     fate: Fate | None
     closed_by: Recorded | None = None
 
+    @classmethod
+    def begun_by(cls, event: Recorded) -> "Span":
+        return cls(event, event.expiry, "expired" if event.expiry else None)
+
     def is_over_at(self, instant: int) -> bool:
         return self.until is not None and self.until.micros <= instant
 
@@ -43,7 +47,7 @@ class Timeline:
                 span.fate = "ended" if event.op == "end" else "restated" if replaced == value else "superseded"
         if not event.states_a_value or value is None:
             return None
-        self.open[value] = Span(event, event.expiry, "expired" if event.expiry else None)
+        self.open[value] = Span.begun_by(event)
         return self.open[value]
 
     def held_at(self, instant: int) -> dict[str, Span]:
