@@ -1,9 +1,6 @@
-"""Asks everyday questions of small made-up ledgers, with the model that RIPPLEWIRE_LLM_URL names.
+"""Asks everyday questions of small made-up ledgers, with the model that RIPPLEWIRE_LLM_URL names."""
 
-python benchmarks/everyday.py benchmarks/everyday_test.txt
-"""
-
-import sys
+import argparse
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -42,6 +39,12 @@ def load(path: Path, ledger: Ledger) -> Iterator[Everyday]:
                 ledger.record([{"op": "add" if line[0] == "+" else "set", "namespace": namespace, **fact}])
 
 
+def existing_file(name: str) -> Path:
+    if not Path(name).is_file():
+        raise argparse.ArgumentTypeError(f"there is no file {name}")
+    return Path(name)
+
+
 def main(path: Path) -> None:
     with tempfile.TemporaryDirectory() as home:
         own = {"home": Path(home), "database_url": None, "qdrant_url": None, "question_timeout": 1800}
@@ -57,4 +60,6 @@ def main(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=existing_file, help="such as benchmarks/everyday_test.txt")
+    main(parser.parse_args().file)

@@ -1,12 +1,10 @@
 """Refits the weights in answering/ranking.py and support.py, starting from the present ones, and prints them.
 
-python benchmarks/fit_ranking.py MQuAKE-CF-3k.json medcf-train.json
-
 It uses development cases only, and no language model. Run it after changing a feature or the built-in demonstrations.
 """
 
+import argparse
 import random
-import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -141,14 +139,21 @@ def fit(lists: Sequence[tuple[np.ndarray, np.ndarray, float]]) -> dict[str, floa
     return dict(zip(present, minimize(loss, start, jac=True, bounds=bounds).x, strict=True))
 
 
-def main(mquake_file: str, medcf_file: str, size: str = "240") -> None:
-    with tempfile.TemporaryDirectory() as home, closing(Core(Settings(home=home, database_url=None))) as core:
+def main(mquake_file: Path, medcf_file: Path, size: int) -> None:
+    with (
+        tempfile.TemporaryDirectory() as home,
+        closing(Core(Settings(home=home, database_url=None, qdrant_url=None))) as core,
+    ):
         studies = Studies(core.encoder)
-        chosen = list(examples(core, Path(mquake_file), Path(medcf_file), int(size)))
+        chosen = list(examples(core, mquake_file, medcf_file, size))
         lists = [(*candidates(core, studies, example), example.weight) for example in chosen]
     for name, weight in fit([one for one in lists if one[1].any()]).items():
         print(f'    "{name}": {weight:.2f},')
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("mquake_file", type=everyday.existing_file, help="MQuAKE-CF-3k.json")
+    parser.add_argument("medcf_file", type=everyday.existing_file, help="MedCF's train.json")
+    parser.add_argument("--size", type=int, default=240, help="questions for each main setting")
+    main(**vars(parser.parse_args()))

@@ -67,6 +67,8 @@ def firms(desk):
     [
         (SPOUSE, {"Tom Reyes"}),
         ("who runs acme", {"Jane Smith"}),
+        ("Who ran Acme?", {"Jane Smith"}),
+        ("Who led the owner of Beta Labs?", {"Jane Smith"}),
         ("Could you tell me who Acme's chief executive officer is married to?", {"Tom Reyes"}),
         ("Who is the CEO of the employer of the spouse of the CEO of Acme?", {"Ola Berg"}),
         ("Who is the mayor of the city where Acme is based?", {"Anne Lind"}),
@@ -122,6 +124,25 @@ def test_strict_names_the_missing_hop_and_serves_no_nearby_fact_in_its_place(fir
     answer = firms.ask(question, strict=True)
     assert (answer.status, answer.answer, answer.missing.subject) == ("unknown", None, subject), answer.thought
     assert not firms.model.asked("recall")
+
+
+def test_a_verb_finds_the_relation_that_it_describes_and_a_later_exact_one_takes_over(desk):
+    desk.state("Sara Voss | advisor | Amal Haddad", "Sara Voss | room | D-114")
+    desk.model.script["plan"] = "Sara Voss > supervisor"
+    outcome = desk.outcome("Who supervises Sara Voss?", strict=True)
+    assert outcome.answer.answer == "Amal Haddad"
+    assert 'is taken to mean "advisor"' in outcome.answer.thought
+    assert KeyRead("Sara Voss", None, None) in outcome.reads, "a watch must hear of any new relation"
+    desk.state("Sara Voss | supervisor | Lin Wei")
+    assert desk.ask("Who supervises Sara Voss?", strict=True).answer == "Lin Wei"
+
+
+def test_a_fairly_like_noun_needs_the_model_to_agree_twice_and_unknown_lists_what_is_stored(desk):
+    desk.state("Ravi Shah | phone | 555-0134")
+    desk.model.script |= {"plan": "Ravi Shah > email", "same relation": "same"}
+    answer = desk.ask("What is the email of Ravi Shah?", strict=True)
+    assert (answer.status, len(desk.model.asked("same relation"))) == ("unknown", 1)
+    assert answer.reason.endswith("Ravi Shah has phone")
 
 
 def test_a_question_that_no_edit_touches_is_answered_from_memory_and_says_so(firms):

@@ -13,14 +13,21 @@ PURPOSES = {
     "Do the two names": "same name",
     "Say whether the two names": "doubtful name",
     "Say whether the two terms": "same relation",
+    "Say which field": "which relation",
     "New facts are true": "reason",
-    "Does the fact contradict": "check",
+    "Compare the reasoning with the fact": "check",
     "Reply with the short answer": "imagine",
     "Keep it brief": "imagine",
     "Break the question": "mello",
     "Invent a worked example": "generate",
 }
-KNOWS_NOTHING = {"recall": "unknown", "same name": "No", "doubtful name": "different", "same relation": "different"}
+KNOWS_NOTHING = {
+    "which relation": "none",
+    "recall": "unknown",
+    "same name": "No",
+    "doubtful name": "different",
+    "same relation": "different",
+}
 
 
 class ScriptedModel:

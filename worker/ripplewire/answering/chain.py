@@ -1,5 +1,6 @@
 """The default strategy: plan a chain, read each hop from the ledger, and let the model recall only what it lacks."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -16,14 +17,16 @@ from ripplewire.answering.planner import Candidate, Plan, Planner
 from ripplewire.answering.spelling import Likeness, likeness
 from ripplewire.answering.support import SUPPORT, Support
 from ripplewire.answering.thought import narrate
+from ripplewire.answering.wording import asked_by, spoken
 from ripplewire.ledger.identity import Entity
 from ripplewire_producers.errors import AmbiguousName
 from ripplewire_producers.replies import Answer, MissingHop
 from ripplewire_producers.text import match_key
 
-_PLAN_FORMAT = 1  # raise it when planning changes, so that stored plans are made again
+_PLAN_FORMAT = 2  # raise it when planning changes, so that stored plans are made again
 _GAPS_BEFORE_SETTLING = 4
 _MOST_GAPS = 12
+_RELATIONS_SHOWN = 8
 
 
 def answer_by_chain(inquiry: Inquiry) -> Outcome:
@@ -69,7 +72,7 @@ class _Follower:
                 break
             self._tried.add(gap)
             try:
-                self._fill(*gap, walk)
+                self._fill(*gap, walk, self._wording_of(gap[1], chosen))
             except AmbiguousName as ambiguity:
                 walk.ambiguity = ambiguity
                 break
@@ -91,10 +94,21 @@ class _Follower:
                     best, best_score = candidate, score
         return best
 
-    def _fill(self, entity: Entity, step: Step, walk: Walk) -> None:
+    def _wording_of(self, step: Step, chosen: Candidate) -> str | None:
+        """The question's own words for its last hop."""
+        question = self._inquiry.question
+        if step != chosen.steps[-1] or chosen.claimed:
+            return None
+        if len(chosen.steps) == 1:
+            return re.sub(rf"(?:\b[Tt]he )?{re.escape(chosen.start)}", "it", question.text, count=1)
+        opening, *rest = question.tokens
+        return f"Who {rest[0].text} it?" if opening.word == "who" and asked_by(question.tokens) else None
+
+    def _fill(self, entity: Entity, step: Step, walk: Walk, wording: str | None) -> None:
         inquiry, graph = self._inquiry, self._graph
-        if relation := linking.other_relation(inquiry, graph, entity, step):
+        if relation := linking.other_relation(inquiry, graph, entity, step, wording):
             graph.synonyms[entity, step.relation] = relation
+            self._notes.append(f'"{spoken(step.relation)}" is taken to mean "{spoken(relation)}".')
         elif names := linking.other_names(inquiry, graph, entity, step):
             name = names[0] if len(names) == 1 else self._pick(entity, names, walk)
             graph.links[entity] = graph.entity(name)
@@ -175,6 +189,8 @@ class _Follower:
             answer.status, answer.answers = "unknown", []
             why = "and strict forbids the model's memory" if self._inquiry.strict else "and the model does not know it"
             answer.reason = f"the ledger has no {answer.missing.relation!r} for {answer.missing.subject}, {why}"
+            if others := self._inquiry.snapshot.relations_of(walk.gaps[0][0])[:_RELATIONS_SHOWN]:
+                answer.reason += f"; {answer.missing.subject} has {', '.join(others)}"
         else:
             entity, step, _ = walk.legs[-1]
             answer.status, answer.reason = "vacant", f"every value of {step.relation!r} for {entity.name} has ended"
@@ -190,9 +206,8 @@ class _Follower:
         reads = list(self._also_read)
         for entity, step in legs:
             # A hop that the ledger lacks may arrive under any name for its relation.
-            lacking = graph.stored(entity, step).state == "missing"
-            relation = None if lacking else graph.synonyms.get((entity, step.relation), step.relation)
-            reads.append(KeyRead(entity.name, entity.id, relation, step.inverse))
+            lacking = (entity, step.relation) in graph.synonyms or graph.stored(entity, step).state == "missing"
+            reads.append(KeyRead(entity.name, entity.id, None if lacking else step.relation, step.inverse))
         if walk.ambiguity:
             reads.append(KeyRead(walk.ambiguity.name, None, None))
             reads += [KeyRead(one["subject"], one["subject_id"] or None, None) for one in walk.ambiguity.candidates]

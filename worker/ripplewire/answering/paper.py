@@ -61,7 +61,7 @@ def ripplecot(inquiry: Inquiry) -> Outcome:
             if not nearest:
                 break
             check = paper_prompts.contradiction(thought, _statement(nearest[0]))
-            if not inquiry.dialogue.ask(check, prompts.parse_verdict, "check a fact"):
+            if not inquiry.dialogue.ask(check, paper_prompts.parse_contradiction, "check a fact"):
                 break
             added += nearest
             reasoned = think([_statement(fact) for fact in added], sample)

@@ -55,22 +55,37 @@ def parse_reasoned(text: str) -> Reasoned | None:
 
 
 _CHECKS = (
-    ("Ulysses was written by James Joyce.", "The author of Ulysses is Tove Jansson.", "Yes"),
-    ("Lyon is in France. The capital of France is Paris.", "The capital of Peru is Cusco.", "No"),
-    ("Ikea was founded by Coco Chanel.", "The founder of Ikea is Coco Chanel.", "No"),
-    ("Sushi comes from Japan. Japan is in Asia.", "The continent of Japan is Africa.", "Yes"),
+    (
+        "Ulysses was written by James Joyce. James Joyce was born in Dublin.",
+        "The author of Ulysses is Tove Jansson.",
+        True,
+    ),
+    ("Lyon is in France. The capital of France is Paris.", "The capital of Peru is Cusco.", False),
+    ("Sushi comes from Japan. Japan is in Asia.", "The continent of Japan is Africa.", True),
+    ("Ikea was founded by Coco Chanel.", "The founder of Ikea is Coco Chanel.", False),
+    ("Nokia is based in Espoo. The mayor of Espoo is Kai Mykkanen.", "The headquarters of Nokia is Lima.", True),
+    ("Pele played football. Football comes from England.", "The sport of Serena Williams is golf.", False),
 )
 
 
 def contradiction(thought: str, fact: str) -> Prompt:
+    """Asked for a yes or a no, a small model gives the same one nearly every time."""
+
     def request(said: str, stored: str) -> str:
         return f"Reasoning: {one_line(said, 800)}\nFact: {one_line(stored, FACT_LENGTH)}"
 
-    examples = [(request(said, stored), verdict) for said, stored, verdict in _CHECKS]
-    messages = conversation(
-        "Does the fact contradict the reasoning? Reply Yes or No.", examples, request(thought, fact)
+    verdicts = ("agrees", "contradicts")
+    instruction = (
+        "Compare the reasoning with the fact. Reply contradicts if the fact gives another value for one of its steps. "
+        "Otherwise reply agrees."
     )
-    return verdict(messages)
+    examples = [(request(said, stored), verdicts[clashes]) for said, stored, clashes in _CHECKS]
+    return verdict(conversation(instruction, examples, request(thought, fact)), verdicts)
+
+
+def parse_contradiction(text: str) -> bool | None:
+    word = re.match(r"\W*(contradict|yes\b|agree|no\b)", text, re.IGNORECASE)
+    return word[1].lower() in ("contradict", "yes") if word else None
 
 
 def imagine(facts: Sequence[str], question: str, step_by_step: bool) -> Prompt:

@@ -87,7 +87,7 @@ def recall(entity: str, step: Step, when: str | None, examples: Sequence[DemoHop
 
 _NO_IDEA = re.compile(
     r"(?i)^(unknown|none|n/?a|not (known|available|applicable|specified|given|stated)|no (one|information|answer)"
-    r"|i (do not|don't|cannot|can't|am|have)|i'm|sorry|as an ai|there (is|are) no)\b"
+    r"|i (do not|don't|cannot|can't|am|have)|i'm|sorry|as an ai|there (is|are) no|.* (is|are) (unknown|not known))\b"
 )
 
 
@@ -149,6 +149,25 @@ def same_relation(relation: str, other: str) -> Prompt:
     asked = f"{one_line(spoken(relation))} / {one_line(spoken(other))}"
     instruction = "Say whether the two terms mean the same. Reply same or different."
     return verdict(conversation(instruction, examples, asked), verdicts)
+
+
+_FIELD_CHOICES = (
+    ("Who instructs Tim Cole?", "teacher, locker, guardian", "teacher"),
+    ("Who sponsors the Daily Echo?", "editor, owner", "none"),
+    ("Who is the uncle of Ada Lim?", "height, aunt", "none"),
+    ("How far can Sky One go?", "pilot, range, fare", "range"),
+    ("Who is the waiter of Cafe Rex?", "chef, opening hours", "none"),
+    ("Who looks after Bongo?", "keeper, diet, enclosure", "keeper"),
+    ("When does the Oak Fair end?", "start date, venue", "none"),
+)
+
+
+def which_relation(question: str, relations: Sequence[str]) -> Prompt:
+    request = "Question: {}\nFields: {}"
+    examples = [(request.format(asked, fields), choice) for asked, fields, choice in _FIELD_CHOICES]
+    asked = request.format(one_line(question, 1000), ", ".join(one_line(spoken(name), 80) for name in relations))
+    instruction = "Say which field holds the answer to the question. If no field does, say none."
+    return Prompt(conversation(instruction, examples, asked), max_tokens=32, stop=("\n",))
 
 
 def verdict(messages: Sequence[Message], choices: Sequence[str] = ("No", "Yes")) -> Prompt:

@@ -103,7 +103,7 @@ class Fit:
         masked = {index for mention in (start, *others) for index in range(mention.first, mention.last)}
         places = [index for index, token in enumerate(tokens) if is_telling(token) and index not in masked]
         places = sorted(sorted(places, key=lambda index: abs(index - start.first))[:_MOST_WORDS])
-        self.words = [tokens[index].word for index in places]
+        self.words = [vocabulary.usual_form(tokens[index].word) for index in places]
         self._evidence, self._covered = vocabulary.evidence(self.words)
         found = self._evidence
         self._gain: Matrix = np.maximum.reduce(
@@ -120,7 +120,8 @@ class Fit:
         # English names hops from the entity outwards, on either side: "the spouse of the CEO of X", "X's CEO's spouse".
         before = sum(index < start.first for index in places)
         self._left, self._right = self._gain[:before][::-1], self._gain[before:]
-        head = head_words([token for index, token in enumerate(tokens) if index not in masked])
+        unmasked = [token for index, token in enumerate(tokens) if index not in masked]
+        head = [vocabulary.usual_form(word) for word in head_words(unmasked)]
         self._kind_words = head
         self._ending = vocabulary.endings([word for word in head if word not in TELLING_QUESTION_WORDS])
         self._kind = vocabulary.endings([word for word in head if word in TELLING_QUESTION_WORDS])

@@ -7,6 +7,7 @@ import numpy as np
 
 from ripplewire.answering.direction import Form, form_of
 from ripplewire.answering.lexicon import Lexicon, Matrix
+from ripplewire.answering.verbs import base_form
 from ripplewire.answering.wording import TELLING_QUESTION_WORDS, label_words, spoken, stem
 from ripplewire.index.base import Encoder
 from ripplewire_producers.text import match_key
@@ -41,8 +42,8 @@ def ramp(values: Matrix, low: float, high: float) -> Matrix:
 
 
 def same_root(word: str, other: str) -> bool:
-    """Whether two words are forms of one: "owns" and "owner", "founded" and "founder"."""
-    short, long = sorted((stem(word), stem(other)), key=len)
+    """Whether two words are forms of one: "owns" and "owner", "won" and "winner"."""
+    short, long = sorted((stem(base_form(word)), stem(base_form(other))), key=len)
     return short == long or (len(short) >= 3 and long.startswith(short) and long[len(short) :] in _AGENT_ENDINGS)
 
 
@@ -109,6 +110,13 @@ class Vocabulary:
 
     def knows(self, word: str) -> bool:
         """Whether the word is one that questions use for relations, as opposed to part of a name."""
+        return self._knows_form(self.usual_form(word))
+
+    def usual_form(self, word: str) -> str:
+        """Reads "ran" as "run", unless demonstrations or relations use "ran" itself."""
+        return word if self._knows_form(word) else base_form(word)
+
+    def _knows_form(self, word: str) -> bool:
         row = self.lexicon.row.get(stem(word))
         return stem(word) in self._name_stems or (row is not None and self.lexicon.uses[row] > 0.5)
 

@@ -93,6 +93,14 @@ def asked_by(tokens: Sequence[Token]) -> int | None:
     return 1 if (opening == "who" and takes_an_object) or (opening == "how" and after.word in FORMS_OF_BE) else None
 
 
+def asks_with_a_verb(tokens: Sequence[Token]) -> bool:
+    """True of "who supervises it" and "how much does it earn", and not of "who is its dean" or "the debt of it"."""
+    words = [token.word for token in tokens]
+    if {"of", "'s", "its", "have", *FORMS_OF_BE}.intersection(words):
+        return False
+    return len(words) > 2 and (words[0] == "who" or not FORMS_OF_DO.isdisjoint(words))
+
+
 def one_line(text: str, limit: int = 300) -> str:
     """Text made safe to stand in a prompt: it cannot start a new line or spell a chat template's control token."""
     printable = "".join(c if c.isprintable() else " " for c in text)
