@@ -106,6 +106,18 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "Watches are behind the ledger and are not catching up."}
 
+  - name: one parked event is enough
+    interval: 1m
+    input_series:
+      - {series: 'ripplewire_index_parked_events', values: 0x10 1x10}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: RipplewireIndexIncomplete, exp_alerts: []}
+      - eval_time: 15m
+        alertname: RipplewireIndexIncomplete
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Events that crashed the index worker are left out of the index."}
+
   - name: a few failures are not an outage
     interval: 1m
     input_series:

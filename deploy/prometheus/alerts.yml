@@ -49,6 +49,11 @@ groups:
         labels: {severity: warning}
         annotations: {summary: The index is behind the ledger and is not catching up.}
 
+      - alert: RipplewireIndexIncomplete
+        expr: max(ripplewire_index_parked_events) > 0
+        labels: {severity: warning}
+        annotations: {summary: Events that crashed the index worker are left out of the index.}
+
       - alert: RipplewireQuestionsWaiting
         expr: max(ripplewire_oldest_question_seconds) > 300
         for: 5m

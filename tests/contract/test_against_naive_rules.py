@@ -4,7 +4,6 @@ import os
 import uuid
 from itertools import product
 
-import numpy as np
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
@@ -13,6 +12,7 @@ from ripplewire.index.edge import EdgeStore
 from ripplewire.index.indexer import Indexer
 from ripplewire.ledger.diff import diff
 from ripplewire.ledger.history import history
+from support.encoders import FlatEncoder
 from support.naive_rules import IDS, NAMES, RELATIONS, YEARS, NaiveLedger, histories
 
 SUBJECTS = [(name, None) for name in NAMES[1:3]] + [(None, entity_id) for entity_id in IDS]
@@ -82,15 +82,6 @@ def test_a_diff_misses_no_key_that_changed(shared_ledger, events, later, one_yea
         old, new = (read[1] if read else set() for read in (old_rules.read(*key, since), new_rules.read(*key, until)))
         if {new_rules.value(by_id[i]) for i in old} != {new_rules.value(by_id[i]) for i in new}:
             assert (old, new) in shown
-
-
-class FlatEncoder:
-    """Every text is equally near, so a search returns exactly what the filter lets through."""
-
-    name = "flat"
-
-    def encode(self, texts):
-        return np.ones((len(texts), 1), np.float32)
 
 
 def test_the_index_filter_passes_exactly_the_versions_that_hold(ledger, tmp_path):

@@ -2,21 +2,14 @@
 
 from contextlib import closing
 
-import numpy as np
 import pytest
 
 from ripplewire.index.indexer import Indexer
 from ripplewire.index.server import ServerStore
 from ripplewire.index.validity import FOREVER
 from ripplewire.ledger.ledger import Ledger
+from support.encoders import FlatEncoder
 from support.qdrant_server import QdrantServer
-
-
-class FlatEncoder:
-    name = "flat"
-
-    def encode(self, texts):
-        return np.ones((len(texts), 1), np.float32)
 
 
 @pytest.mark.parametrize("late_edit", ["supersedes a version", "adds a version"])

@@ -15,6 +15,7 @@ from faults.form import FORM
 from ripplewire.cli.main import main
 from ripplewire.coordination import Lease
 from ripplewire.core import Core
+from ripplewire.index import indexer
 from ripplewire.ingest import consumer
 from ripplewire.ledger import recording
 from ripplewire.questions import answerer, queue
@@ -48,6 +49,7 @@ def is_sprung(trap, subject, once=False):
 
 def set_traps():
     record, append, answer = consumer.record, recording.append, Core.answer
+    version_point = indexer._version_point
 
     def trapped_record(database, items, *rest, **options):
         outcomes = record(database, items, *rest, **options)
@@ -67,6 +69,12 @@ def set_traps():
             os.kill(os.getpid(), signal.SIGKILL)
         return answer(core, request, *rest, **options)
 
+    def trapped_point(snapshot, event, until):
+        if is_sprung("die-indexing", event):
+            os.kill(os.getpid(), signal.SIGKILL)
+        return version_point(snapshot, event, until)
+
+    indexer._version_point = trapped_point
     consumer.record, recording.append, Core.answer = trapped_record, trapped_append, trapped_answer
 
 

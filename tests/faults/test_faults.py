@@ -48,7 +48,7 @@ def test_an_edit_between_two_hops_changes_neither(scenario, cluster, load):
     promises.check_all(cluster, load)
 
 
-# The two that rebuild the index come early, while the ledger is small.
+# Those that rebuild the index come early, while the ledger is small.
 @long_form_only
 def test_a_lost_collection_is_rebuilt_from_the_ledger(scenario, cluster, load):
     eventually(lambda: promises.index_position(cluster))
@@ -56,6 +56,21 @@ def test_a_lost_collection_is_rebuilt_from_the_ledger(scenario, cluster, load):
     scenario.ingest_goes_on()  # No report from before the loss can then pass for the rebuilt index.
     eventually(lambda: cluster.qdrant.payloads(COLLECTION))
     promises.check_all(cluster, load)
+
+
+@long_form_only
+def test_an_event_that_kills_the_index_worker_is_parked_shown_and_can_be_retried(scenario, cluster, load):
+    with cluster.trap("die-indexing", "Hemlock"):
+        poison = load.publish("Hemlock", "state", "deadly")
+        (parked,) = eventually(lambda: cluster.status()["index_parked"])
+        eventually(lambda: promises.index_position(cluster) > parked)
+    assert parked == cluster.client.get("/v1/event", id=poison, namespace=load.namespace)["position"]
+    assert cluster.client.facts("Hemlock", namespace=load.namespace).state == "held"
+    assert 3 <= scenario.deaths["index"] <= 5
+
+    cluster.client.request("POST", "/v1/reindex")
+    assert cluster.status()["index_parked"] == []
+    scenario.recovers()
 
 
 def test_a_backup_taken_under_load_restores_and_the_index_follows(scenario, cluster, load, tmp_path):

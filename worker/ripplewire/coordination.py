@@ -1,6 +1,6 @@
 """Small shared state in SQL: named counters, and leases for work that one process at a time may do."""
 
-from sqlalchemy import BigInteger, Connection, Table, bindparam, or_, select
+from sqlalchemy import BigInteger, Connection, Table, bindparam, delete, or_, select
 from sqlmodel import Field, SQLModel
 
 from ripplewire.database import Database, PlainText
@@ -40,6 +40,18 @@ class Marks:
         """In the caller's transaction, so that a follower's position is committed with its effects."""
         insert = self._database.insert(marks).values(name=name, value=value)
         connection.execute(insert.on_conflict_do_update(index_elements=["name"], set_={"value": value}))
+
+    def put(self, name: str, value: int) -> None:
+        with self._database.write() as connection:
+            self.set(connection, name, value)
+
+    def remove(self, name: str) -> None:
+        with self._database.write() as connection:
+            connection.execute(delete(marks).where(marks.c.name == name))
+
+    def starting_with(self, prefix: str) -> dict[str, int]:
+        query = select(marks).where(marks.c.name.startswith(prefix, autoescape=True))
+        return {row.name: row.value for row in self._database.rows(query)}
 
     def increment(self, name: str) -> int:
         insert = self._database.insert(marks).values(name=name, value=1)

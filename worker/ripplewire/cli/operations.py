@@ -39,7 +39,7 @@ def status(
 
 @app.command(epilog="Example: ripplewire doctor")
 def doctor(home: Home = None, database_url: DatabaseUrl = None, url: Url = None, as_json: AsJson = False) -> None:
-    """Check the database, Redis, Qdrant, the model and the workers, and say how to mend each.
+    """Check the stores, model and workers, and say how to mend each.
 
     Run it with the same RIPPLEWIRE_* settings as the service. Exits with 1 if a check fails.
     """
@@ -95,6 +95,12 @@ def _figures(reply: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "events", f"{shown('events')} recorded, {shown('refused')} refused"
     yield "backlog", f"{shown('backlog')} of at most {shown('backlog_limit')}{oldest('oldest_event_seconds')}"
     yield "index", f"{shown('index_lag')} events behind"
+    if parked := reply.get("index_parked"):
+        positions = ", ".join(map(str, parked[:10])) + ", ..." * (len(parked) > 10)
+        yield (
+            "parked",
+            f"{counted(len(parked), 'event')} crashed the index, at {positions}; `ripplewire reindex` retries",
+        )
     yield "questions", tally("questions") + oldest("oldest_question_seconds") if reply["questions"] else "?"
     yield "watches", f"{shown('watches')}; {shown('watches_due')} due, {shown('watch_lag')} events behind"
     yield "webhooks", tally("deliveries") + oldest("oldest_delivery_seconds") if reply["deliveries"] else "?"

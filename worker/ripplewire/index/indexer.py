@@ -10,6 +10,7 @@ import structlog
 
 from ripplewire.coordination import Marks
 from ripplewire.index.base import Encoder
+from ripplewire.index.parking import Parking, parked_positions
 from ripplewire.index.store import Payload, Point, PointId, Progress, Scope, VectorStore
 from ripplewire.index.validity import touched_versions
 from ripplewire.ledger import refs
@@ -33,7 +34,9 @@ class Indexer:
         self.encoder = encoder
         self.store = store
         self._marks = Marks(ledger.database)
+        self._parking = Parking(self._marks)
         self._writing = threading.Lock()
+        self._has_encoder = False
 
     def step(self) -> int:
         """Index the next batch of events, and return how many there were."""
@@ -43,13 +46,15 @@ class Indexer:
             if not run:
                 return 0
             progress = progress or self._start_again()
-            for namespace, events in groupby(sorted(run, key=_namespace), key=_namespace):
-                before, after = (
-                    self.ledger.snapshot(namespace, position=p) for p in (progress.position, run[-1].position)
-                )
-                self._index(list(events), before, after)
-            self.store.commit(progress._replace(position=run[-1].position, recorded_at=run[-1].recorded_at))
-            return len(run)
+            self.load_encoder()  # A process that is stopped while it loads has not crashed on an event.
+            with self._parking.attempt(run, progress.generation) as part:
+                self._advance(progress, part)
+            return len(part)
+
+    def load_encoder(self) -> None:
+        if not self._has_encoder:
+            self.encoder.encode(["ready"])
+            self._has_encoder = True
 
     def position(self) -> int:
         """The watermark: every event up to it is indexed."""
@@ -84,9 +89,18 @@ class Indexer:
         self.store.reset(self.encoder.encode(["dimensions"]).shape[1])
         return Progress(self.encoder.name, self._marks.get(GENERATION))
 
-    def _index(self, run: Sequence[Recorded], before: Snapshot, after: Snapshot) -> None:
+    def _advance(self, progress: Progress, run: Sequence[Recorded]) -> None:
+        parked = set(parked_positions(self._marks, progress.generation))
+        wanted = sorted((event for event in run if event.position not in parked), key=_namespace)
+        for namespace, events in groupby(wanted, key=_namespace):
+            before, after = (self.ledger.snapshot(namespace, position=p) for p in (progress.position, run[-1].position))
+            self._index(list(events), before, after, parked)
+        self.store.commit(progress._replace(position=run[-1].position, recorded_at=run[-1].recorded_at))
+
+    def _index(self, run: Sequence[Recorded], before: Snapshot, after: Snapshot, parked: set[int]) -> None:
         for versions in touched_versions(run, before, after):
-            self._store({event.position: _version_point(after, event, until) for event, until in versions})
+            wanted = ((event, until) for event, until in versions if event.position not in parked)
+            self._store({event.position: _version_point(after, event, until) for event, until in wanted})
         self._store(dict(_name_point(event.namespace, name) for event in run for name in _names(event)))
 
     def _store(self, wanted: dict[PointId, tuple[str, Payload]]) -> None:

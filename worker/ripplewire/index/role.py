@@ -1,6 +1,6 @@
 """The index worker: follows the ledger, and serves searches to processes that have no index of their own."""
 
-from functools import cache, partial
+from functools import partial
 from typing import Any, cast
 
 from ripplewire.coordination import Lease, Marks
@@ -13,13 +13,9 @@ from ripplewire.service.work import Job, Loop, Work
 def work(core: Core) -> Work:
     lease = Lease(core.database, "index", core.node)
 
-    @cache
-    def load_encoder() -> None:
-        core.encoder.encode(["ready"])
-
     def follow() -> int:
         if core.indexer.store.is_shared:
-            load_encoder()  # It can take longer than the lease lasts.
+            core.indexer.load_encoder()  # It can take longer than the lease lasts.
             if not lease.hold():
                 return 0
         return core.indexer.step()

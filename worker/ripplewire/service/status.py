@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from ripplewire.coordination import Marks
 from ripplewire.core import Core
 from ripplewire.index.indexer import GENERATION
+from ripplewire.index.parking import parked_positions
 from ripplewire.service.heartbeats import Heartbeat
 from ripplewire.watching.outbox import Outbox
 from ripplewire.watching.schedule import FOLLOWED, count_due
@@ -42,6 +43,7 @@ class Status(BaseModel):
     oldest_event_seconds: float | None = None
     index_position: int | None = None
     index_lag: int | None = None
+    index_parked: list[int] = []
     questions: dict[str, int] = {}
     oldest_question_seconds: float | None = None
     watches: int | None = None
@@ -63,6 +65,7 @@ def status_of(core: Core, namespace: str | None) -> Status:
         status.questions = core.questions.counts(namespace)
         status.oldest_question_seconds = core.questions.oldest_waiting_seconds()
         generation = Marks(core.database).get(GENERATION)
+        status.index_parked = parked_positions(Marks(core.database), generation)
         status.watches = Watches(core.ledger).count(namespace)
         status.watches_due = count_due(core.database)
         status.watch_lag = max(0, status.position - Marks(core.database).get(FOLLOWED))

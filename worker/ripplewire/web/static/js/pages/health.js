@@ -98,7 +98,11 @@ function tiles(status) {
       status.refused ? h("a", { href: href("problems") }, `${number(status.refused)} refused`) : "recorded",
     ),
     tile("Backlog", number(status.backlog), "accepted, not yet recorded"),
-    tile("Index lag", number(status.index_lag), "events not yet searchable"),
+    tile(
+      "Index lag",
+      number(status.index_lag),
+      `events not yet searchable${status.index_parked.length ? `; ${number(status.index_parked.length)} parked` : ""}`,
+    ),
     tile("Queue age", age == null ? "–" : duration(age), `${counted(status.questions.queued, "question")} waiting`),
     tile(
       "Watch lag",
