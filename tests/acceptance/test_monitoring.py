@@ -135,6 +135,12 @@ def test_doctor_passes_a_sound_service(service):
     assert passed >= {"schema", "redis persistence", "redis eviction", "qdrant", "model"}
 
 
+def test_doctor_asks_a_running_service_which_model_it_uses(service, model_server):
+    checks = {check["check"]: check for check in service.json("doctor", llm_url="")["checks"]}
+    assert "model" not in checks
+    assert checks["service model"]["detail"] == f"scripted, at {model_server.url}"
+
+
 def test_doctor_names_each_fault_and_how_to_mend_it(tmp_path, redis_server):
     with redis.Redis.from_url(redis_server.url) as client:
         client.config_set("appendonly", "no")

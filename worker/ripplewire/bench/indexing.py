@@ -27,12 +27,16 @@ class _Noting:
 
 
 def measure(folder: Path, redis_url: str, scale: float) -> Figures:
-    """The baseline encodes exactly the texts that the indexer did: each version, and each new name."""
-    count = scaled(5_000, scale)
+    """The baseline encodes exactly the texts that the indexer did. They take turns, as a machine's speed drifts."""
+    count = scaled(10_000, scale)
+    ours = alone = 0.0
     with closing(Core(private_settings(folder, redis_url))) as core, closing(EdgeStore(folder / "index")) as store:
         core.ledger.record(made_up_events(count))
         core.encoder.encode(["warm up"] * 64)
         noting = _Noting(core.encoder)
-        ours = seconds_of(lambda: sum(iter(Indexer(core.ledger, noting, store).step, 0)))
-        alone = sum(seconds_of(partial(core.encoder.encode, batch)) for batch in noting.batches)
+        indexer = Indexer(core.ledger, noting, store)
+        while indexer.position() < count:
+            ours += seconds_of(indexer.step)
+            alone += sum(seconds_of(partial(core.encoder.encode, batch)) for batch in noting.batches)
+            noting.batches.clear()
     return {"events a second": count / ours, "encoder alone, events a second": count / alone, "ratio": alone / ours}

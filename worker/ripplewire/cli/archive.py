@@ -59,7 +59,7 @@ def import_(
     home: Home = None,
     database_url: DatabaseUrl = None,
 ) -> None:
-    """Fill an empty ledger from an export, with the same positions and times of recording."""
+    """Fill an empty ledger from an export. Positions and times of recording are kept."""
     import zlib
 
     from sqlalchemy.exc import IntegrityError

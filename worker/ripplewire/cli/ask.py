@@ -41,7 +41,7 @@ def ask(
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
-    """Ask a question, and see where each hop of the answer came from."""
+    """Ask a question, and see where each hop came from."""
     from ripplewire_producers.replies import Answer
 
     if (question is None) == (file is None):

@@ -108,7 +108,7 @@ def retract(
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
-    """Retract an event: it was never true, so what it replaced holds again."""
+    """Retract an event that was never true. What it replaced holds again."""
     # Sources and ids may hold slashes of their own, so try each place to split.
     splits = [] if source else [(event[:i], event[i + 1 :]) for i, character in enumerate(event) if character == "/"]
     readings = [*splits, (source or "default", event)]
@@ -150,7 +150,7 @@ def undo(
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
-    """Retract all that a source published in a time range, after showing what would change."""
+    """Retract all that a source published in a time range. It first shows what would change."""
     from ripplewire_producers.replies import Undo
 
     client = connect(url)
@@ -184,7 +184,7 @@ def refused(
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the events that were rejected, in conflict or parked, with the reasons."""
+    """List rejected, conflicting and parked events, with reasons."""
     client, where = connect(url), {"namespace": namespace}
     if retry is not None:
         return _report(client.request("POST", f"/v1/refusals/{retry}/retry", params=where), as_json)

@@ -33,8 +33,9 @@ def publish(
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
-    """Publish JSON Lines, JSON, CSV, TSV or xlsx, gzipped or not, or the edits of an MQuAKE or CounterFact file.
+    """Publish the events in files.
 
+    It reads JSON Lines, JSON, CSV, TSV or xlsx, gzipped or not, and the edits of an MQuAKE or CounterFact file.
     A bad row is reported and the good ones go through. Publishing a file twice is harmless.
     """
     from ripplewire.cli.publishing import DryRun, Publication

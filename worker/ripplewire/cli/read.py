@@ -61,7 +61,7 @@ def history(
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show every version, latest first: when it held, when we learned it, and what became of it."""
+    """Show every version, latest first. Each says when it held, when we learned it, and what became of it."""
     page = connect(url).history(
         subject, relation, subject_id=subject_id, namespace=namespace,
         at=at, known_at=known_at, position=position, source=source, limit=limit, cursor=cursor,

@@ -32,7 +32,7 @@ def watch(
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
-    """Keep a question answered, and record each edit that changes its answer."""
+    """Keep a question answered. Each edit that changes its answer is recorded."""
     from ripplewire.watching.replies import Watch
 
     how = {"namespace": namespace, "strategy": strategy, "strict": strict, "options": parse_options(option), "at": at}
@@ -95,7 +95,7 @@ def tail(
     url: Url = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each.")] = False,
 ) -> None:
-    """Print edits and changed answers as they happen, until Ctrl-C. Reconnects by itself, and misses nothing."""
+    """Print edits and changed answers as they happen. Reconnects by itself, and misses nothing. Ctrl-C stops it."""
     from ripplewire.watching.replies import Edit, WatchChange
     from ripplewire.watching.subscription import subscribe
 
@@ -128,7 +128,7 @@ def impact(
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the past answers that an event made stale, and the watches that it changed."""
+    """List the answers and watches that an event made stale."""
     from ripplewire.watching.replies import Impact
 
     client = connect(url)

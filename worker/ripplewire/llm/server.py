@@ -27,7 +27,7 @@ class ServerModel:
             raise InvalidInput("llm_url", "must be a URL like http://127.0.0.1:8000/v1")
         if api_key and not (api_key.isascii() and api_key.strip().isprintable()):
             raise InvalidInput("llm_api_key", "holds characters that an HTTP header cannot carry")
-        self._place = str(base.copy_with(username=None, password=None, query=None))
+        self.place = str(base.copy_with(username=None, password=None, query=None))  # safe to show
         self._model = model
         self._refused: frozenset[str] = frozenset()
         self._limit_field = "max_tokens"
@@ -45,7 +45,7 @@ class ServerModel:
         try:
             return self._served_name()
         except ModelError:
-            return self._place
+            return self.place
 
     def check(self) -> None:
         """Raises `ModelUnavailable` unless the server answers and has the model."""
@@ -53,7 +53,7 @@ class ServerModel:
         wanted = self._model or served[0]
         if not {wanted, f"{wanted}:latest", f"models/{wanted}"}.intersection(served):
             raise ModelUnavailable(
-                f"the model server at {self._place} has no model {wanted!r}; it has {', '.join(served[:5])}"
+                f"the model server at {self.place} has no model {wanted!r}; it has {', '.join(served[:5])}"
             )
 
     def close(self) -> None:
@@ -66,7 +66,7 @@ class ServerModel:
             if response.is_success:
                 return self._reply(response, prompt)
             if not self._adapt_to(_complaint(response), body):
-                raise ModelError(f"the model server at {self._place} refused the request: {_complaint(response)}")
+                raise ModelError(f"the model server at {self.place} refused the request: {_complaint(response)}")
 
     def _body(self, prompt: Prompt) -> dict[str, Any]:
         body = {
@@ -99,7 +99,7 @@ class ServerModel:
             text = storable(choice["message"].get("content") or "").rpartition("</think>")[2]
             tokens = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise ModelError(f"the model server at {self._place} sent something other than a chat completion") from None
+            raise ModelError(f"the model server at {self.place} sent something other than a chat completion") from None
         whole = text = text.lstrip()
         for stop in prompt.stop:
             text = text.partition(stop)[0]
@@ -115,16 +115,14 @@ class ServerModel:
         try:
             names = [str(model["id"]) for model in response.json()["data"]]
         except (ValueError, LookupError, TypeError):
-            raise ModelUnavailable(
-                f"{self._place} is not an OpenAI-compatible API; its URL should end in /v1"
-            ) from None
+            raise ModelUnavailable(f"{self.place} is not an OpenAI-compatible API; its URL should end in /v1") from None
         if not names:
-            raise ModelUnavailable(f"the model server at {self._place} has no model loaded")
+            raise ModelUnavailable(f"the model server at {self.place} has no model loaded")
         return names
 
     def _send(self, method: str, path: str, deadline: float, body: dict[str, Any] | None = None) -> httpx.Response:
         """Raises `ModelUnavailable` for whatever is no fault of this one request."""
-        server = f"the model server at {self._place}"
+        server = f"the model server at {self.place}"
         left = deadline - time.monotonic()
         if left <= 0:
             raise ModelUnavailable(f"{server} did not answer in time")

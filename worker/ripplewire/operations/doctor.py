@@ -35,7 +35,11 @@ def examine(settings: Settings, url: str | None) -> list[Finding]:
         ("service", lambda: _service(settings, url), "`ripplewire status` and the service's log say more"),
     ]
     with ThreadPoolExecutor(len(checks)) as threads:
-        return [finding for findings in threads.map(lambda check: _run(*check), checks) for finding in findings]
+        found = [finding for findings in threads.map(lambda check: _run(*check), checks) for finding in findings]
+    # `up --llm-url` does not reach these settings, so a running service knows better which model is in use.
+    if not settings.llm_url and any(finding.check == "service model" for finding in found):
+        return [finding for finding in found if finding.check != "model"]
+    return found
 
 
 def _run(name: str, check: Callable[[], Iterator[Finding]], fix: str) -> list[Finding]:
@@ -161,6 +165,8 @@ def _service(settings: Settings, url: str | None) -> Iterator[Finding]:
             return
     if all(part["ok"] for part in health.values()):
         yield Finding("service", "ok", f"every part of {url} is working")
+    if health["model"]["ok"] and (model := health["model"]["details"]).get("url"):
+        yield Finding("service model", "ok", f"{model['name']}, at {model['url']}")
     for name, part in health.items():
         if part["workers"] == 0 and name in _WORKERS:
             yield Finding(f"service {name}", "failed", part["problem"], f"start one: `ripplewire worker {name}`")

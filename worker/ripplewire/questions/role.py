@@ -3,6 +3,7 @@
 from typing import Any
 
 from ripplewire.core import Core
+from ripplewire.llm.server import ServerModel
 from ripplewire.questions.answerer import Answerer
 from ripplewire.service.broker import task_name
 from ripplewire.service.work import Job, Loop, Work
@@ -23,8 +24,9 @@ def work(core: Core) -> Work:
         return core.questions.forget_finished_before(now_micros() - int(settings.retention_days * 86_400 * SECOND))
 
     def model_state() -> dict[str, Any]:
-        core.model.check()
-        return {"name": core.model.name, "url": settings.llm_url}
+        model = core.model
+        model.check()
+        return {"name": model.name, "url": model.place if isinstance(model, ServerModel) else None}
 
     return Work(
         loops=[
