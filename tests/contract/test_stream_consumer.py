@@ -69,6 +69,17 @@ def test_trimming_never_drops_an_entry_that_another_worker_has_not_recorded(
     assert snapshot.read(snapshot.entity("Tea")).facts[0].object == "2"
 
 
+def test_a_backlog_of_small_events_is_one_batch_and_large_events_end_it_early(redis_server, consumer, monkeypatch):
+    monkeypatch.setattr(consuming, "BATCH", 100)
+    monkeypatch.setattr(consuming, "_BATCH_BYTES", 200_000)
+    publisher = Publisher(redis_server.url)
+    publisher.publish(price(n) for n in range(700))
+    assert consumer.step(1) == 700
+
+    publisher.publish([*(price(n) for n in range(300)), *(price(n, text="x" * 5_000) for n in range(400))])
+    assert consumer.step(1) == 400
+
+
 def test_a_full_backlog_refuses_publishers_until_it_drains(redis_server, consumer, stream):
     publisher = Publisher(redis_server.url, backlog_limit=2)
     publisher.publish([price(1), price(2)])

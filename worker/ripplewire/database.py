@@ -21,6 +21,14 @@ SerialKey = BigInteger().with_variant(Integer(), "sqlite")
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _BUSY_SECONDS = 30
+_SQLITE_PRAGMAS = (
+    "synchronous=FULL",
+    "foreign_keys=ON",
+    "cache_size=-48000",
+    # A checkpoint copies each page once, however often it changed, so rare ones cost far less. This is 250 MB.
+    "wal_autocheckpoint=60000",
+    "journal_size_limit=400000000",
+)
 _TAKE_LOCK = text(
     "SELECT set_config('idle_in_transaction_session_timeout', :patience, true), "
     "set_config('tcp_keepalives_idle', '5', true), set_config('tcp_keepalives_interval', '3', true), "
@@ -47,7 +55,10 @@ class Database:
         else:
             options = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
         # Transactions are begun by hand: readers need none, and SQLite's writers need BEGIN IMMEDIATE.
-        self.engine = create_engine(self.url, connect_args=options, isolation_level="AUTOCOMMIT", **pool)
+        # The connection that was used last has the warmest cache.
+        self.engine = create_engine(
+            self.url, connect_args=options, isolation_level="AUTOCOMMIT", pool_use_lifo=self.is_sqlite, **pool
+        )
         event.listen(self.engine, "connect", _configure_sqlite if self.is_sqlite else _configure_postgresql)
 
     @classmethod
@@ -182,7 +193,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.02)
-    for pragma in ("synchronous=FULL", "foreign_keys=ON", "cache_size=-32000", "wal_autocheckpoint=10000"):
+    for pragma in _SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
 
 

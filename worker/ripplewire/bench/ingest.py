@@ -4,6 +4,7 @@ import json
 import sys
 from contextlib import closing
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from ripplewire.bench import baselines
@@ -77,21 +78,29 @@ def versions(folder: Path, redis_url: str, scale: float) -> Figures:
 
 
 def growth(folder: Path, redis_url: str, scale: float) -> Figures:
-    """Each rate is for the 100,000 events that bring the ledger to that size."""
+    """Each rate is for the 100,000 events that bring a ledger to that size. The two are measured back to back."""
     step = scaled(100_000, scale)
-    samples = []
-    with working(private_settings(folder, redis_url), "ingest") as (core, worker):
-        for number in range(10):
-            rate = ingest_rate(core, Backlog(redis_url, made_up_events(step, seed=number)))
-            keys = made_up_events(min(step, 500), seed=number)
-            read = median_ms([_read_seconds(core.ledger, key["subject"], key["relation"]) for key in keys])
-            samples.append({"events a second": rate, "read ms": read, "worker MB": resident_mb(worker)})
-    small, large = samples[0], samples[-1]
-    sizes = ((step, small), (step * 10, large))
-    return {f"at {size:,}, {name}": value for size, sample in sizes for name, value in sample.items()} | {
-        "slowdown of ingest": small["events a second"] / large["events a second"],
-        "slowdown of reads": large["read ms"] / small["read ms"],
-    }
+    backlogs = (Backlog(redis_url, made_up_events(step, seed=number)) for number in range(11))
+    large, small = (private_settings(folder / name, redis_url) for name in ("large", "small"))
+    rates, memory = [], []
+    for settings, steps in ((large, 10), (small, 1)):
+        with working(settings, "ingest") as (core, worker):
+            rates.append([ingest_rate(core, backlog) for backlog in islice(backlogs, steps)][-1])
+            memory.append(resident_mb(worker))
+    with closing(Core(large)) as large_core, closing(Core(small)) as small_core:
+        keys = zip(*(made_up_events(min(step, 2_000), seed=seed) for seed in (9, 10)), strict=True)
+        ledgers = (large_core.ledger, small_core.ledger)
+        pairs = [
+            [_read_seconds(ledger, key["subject"], key["relation"]) for ledger, key in zip(ledgers, pair, strict=True)]
+            for pair in keys
+        ]
+    reads = [median_ms(list(times)) for times in zip(*pairs, strict=True)]
+    measures = {"events a second": rates, "read ms": reads, "worker MB": memory}
+    return {
+        f"at {size:,}, {name}": values[which]
+        for which, size in ((1, step), (0, step * 10))
+        for name, values in measures.items()
+    } | {"slowdown of ingest": rates[1] / rates[0], "slowdown of reads": reads[0] / reads[1]}
 
 
 def _read_seconds(ledger: Ledger, subject: str, relation: str) -> float:

@@ -20,7 +20,9 @@ log = structlog.get_logger()
 
 GROUP = "ledger"
 BATCH = 5_000
-_SMALL_BATCH = 200
+# SQLite's commit writes each index page that it touched, whole. In a large ledger, only large batches share pages.
+_SQLITE_BATCH = 50_000
+_FIRST_READ = 200
 _BATCH_BYTES = 16_000_000
 # Recording is idempotent, so taking over a slow worker's batch too early does no harm.
 ABANDONED_AFTER_MS = 5_000
@@ -35,7 +37,7 @@ class Consumer:
         self._database = database
         self._name = name
         self._next_recovery = 0.0
-        self._batch = _SMALL_BATCH
+        self._largest_batch = _SQLITE_BATCH if database.is_sqlite else BATCH
 
     def step(self, block_ms: int = 500) -> int:
         """Record one batch, waiting up to `block_ms` for it, and return its size.
@@ -51,19 +53,25 @@ class Consumer:
             return 0
 
     def _record_new(self, block_ms: int) -> int:
-        reply = self._redis.xreadgroup(GROUP, self._name, {STREAM: ">"}, count=self._batch, block=block_ms)
-        entries = [Entry(*entry) for entry in reply[0][1]] if reply else []  # type: ignore[index, misc]
-        self._size_next_batch(entries)
+        entries = self._read_batch(block_ms)
         self._record_together(entries)
         return len(entries)
 
-    def _size_next_batch(self, entries: Sequence[Entry]) -> None:
+    def _read_batch(self, block_ms: int) -> list[Entry]:
         """Large only while there is a backlog of small events, so that memory stays flat whatever is sent."""
-        if len(entries) < self._batch:
-            self._batch = _SMALL_BATCH
-        else:
-            size = sum(len(entry.fields.get(b"event", b"")) for entry in entries)
-            self._batch = max(1, min(BATCH, _BATCH_BYTES * len(entries) // (size + 1)))
+        entries: list[Entry] = []
+        count, size = _FIRST_READ, 0
+        while count > 0:
+            block = None if entries else block_ms
+            reply = self._redis.xreadgroup(GROUP, self._name, {STREAM: ">"}, count=count, block=block)
+            read = [Entry(*entry) for entry in reply[0][1]] if reply else []  # type: ignore[index, misc]
+            entries += read
+            if len(read) < count:
+                break
+            size += sum(len(entry.fields.get(b"event", b"")) for entry in read)
+            fitting = (_BATCH_BYTES - size) * len(entries) // (size + 1)
+            count = min(BATCH, self._largest_batch - len(entries), fitting)
+        return entries
 
     def _recover_abandoned(self) -> int:
         if time.monotonic() < self._next_recovery:

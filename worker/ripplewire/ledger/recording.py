@@ -21,6 +21,7 @@ APPEND_LOCK = "ripplewire.ledger"
 HOUR = 3600 * SECOND
 # A publisher's clock may run this far ahead of ours without its undated events waiting to take effect.
 _CLOCK_SKEW = 5 * SECOND
+_LARGE_BATCH, _LARGE_LEDGER = 5_000, 300_000
 
 HEAD = select(*events.c["position", "recorded_at"]).order_by(events.c.position.desc()).limit(1)
 _OF_SOURCE = (events.c.namespace == bindparam("namespace"), events.c.source == bindparam("source"))
@@ -88,7 +89,9 @@ def append(database: Database, connection: Connection, new: Sequence[Recorded]) 
     """Write events and what is derived from them. The caller holds `APPEND_LOCK`."""
     if not new:
         return
-    database.bulk_insert(connection, events, new)
+    # In a ledger whose indexes have outgrown the cache, going by subject visits each page of the largest only once.
+    is_worth_sorting = len(new) > _LARGE_BATCH and new[0].position > _LARGE_LEDGER
+    database.bulk_insert(connection, events, sorted(new, key=_subject) if is_worth_sorting else new)
 
     for statement, rows in (
         (_NEW_RELATIONS, _first_uses(new)),
@@ -97,6 +100,10 @@ def append(database: Database, connection: Connection, new: Sequence[Recorded]) 
     ):
         if rows:
             connection.execute(statement, rows)
+
+
+def _subject(event: Recorded) -> str:
+    return event.subject_ref or ""
 
 
 def _first_uses(new: Sequence[Recorded]) -> list[dict[str, Any]]:
