@@ -137,6 +137,13 @@ def test_a_verb_finds_the_relation_that_it_describes_and_a_later_exact_one_takes
     assert desk.ask("Who supervises Sara Voss?", strict=True).answer == "Lin Wei"
 
 
+def test_a_relation_named_by_a_question_does_not_answer_one_that_goes_a_hop_further(desk):
+    desk.state("Misery | Who is the author of it? | Ada Lim", "Ada Lim | spouse | Tom Reyes")
+    desk.model.script["plan"] = "Misery > author > spouse"
+    assert desk.ask("Who is the author of Misery?", strict=True).answer == "Ada Lim"
+    assert desk.ask("Who is the spouse of the author of Misery?", strict=True).answer == "Tom Reyes"
+
+
 def test_a_fairly_like_noun_needs_the_model_to_agree_twice_and_unknown_lists_what_is_stored(desk):
     desk.state("Ravi Shah | phone | 555-0134")
     desk.model.script |= {"plan": "Ravi Shah > email", "same relation": "same"}

@@ -1,5 +1,6 @@
 """The relations that a plan may use, and how strongly a word points to each."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ import numpy as np
 from ripplewire.answering.direction import Form, form_of
 from ripplewire.answering.lexicon import Lexicon, Matrix
 from ripplewire.answering.verbs import base_form
-from ripplewire.answering.wording import TELLING_QUESTION_WORDS, label_words, spoken, stem
+from ripplewire.answering.wording import FUNCTION_WORDS, TELLING_QUESTION_WORDS, label_words, spoken, stem
 from ripplewire.index.base import Encoder
 from ripplewire_producers.text import match_key
 
@@ -48,6 +49,13 @@ def same_root(word: str, other: str) -> bool:
 
 
 _AGENT_ENDINGS = frozenset({"r", "er", "or", "ner", "ter", "ership", "ship", "i", "ion"})
+
+
+def _asks_beyond(question: str, relation: str) -> bool:
+    """ "The age of the author of it" is very like "Who is the author of it?", and needs one more hop."""
+    _, *phrases = re.split(r"\b(?:is|are|was|were|of) (?=the )", relation.casefold().rstrip("? "))
+    nested = re.search(rf"(\w+) (?:of|in) {re.escape(phrases[-1])}\b", question) if phrases else None
+    return nested is not None and nested[1] not in FUNCTION_WORDS and nested[1] not in label_words(relation)
 
 
 def _initials(words: Sequence[str]) -> str:
@@ -172,8 +180,9 @@ class Vocabulary:
     def asked_whole(self, question: str) -> Matrix:
         """For relations that are named by a question, how nearly it is this one."""
         scores = np.zeros(len(self.relations), np.float32)
-        if self._questions:
-            cosines = self._embeddings.cosines([question], [self.relations[index] for index in self._questions])[0]
+        names = [self.relations[index] for index in self._questions]
+        if names and not any(_asks_beyond(question, name) for name in names):
+            cosines = self._embeddings.cosines([question], names)[0]
             scores[self._questions] = ramp(cosines, 0.2, 0.6) * ramp(cosines - cosines.max(), -0.3, 0)
         return scores
 
