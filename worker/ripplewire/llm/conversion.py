@@ -1,4 +1,4 @@
-"""Turning a Hugging Face model into a CTranslate2 one with 8-bit weights, once, in the user's cache."""
+"""Turning a Hugging Face model into a CTranslate2 one, once, in the user's cache."""
 
 import hashlib
 import os
@@ -15,6 +15,8 @@ from ripplewire.llm.base import ModelUnavailable
 
 log = structlog.get_logger()
 
+_FORMAT = 2  # raise it when conversion changes, so that models are converted again
+_ARITHMETIC = "compute_type"
 _FILES = ["*.safetensors", "*.json", "*.txt", "*.jinja", "*.model"]
 _OTHER_FORMATS = ["onnx/*", "runs/*", "original/*"]
 
@@ -35,6 +37,10 @@ def converted(name: str) -> Path:
     return folder
 
 
+def compute_type(folder: Path) -> str:
+    return (folder / _ARITHMETIC).read_text()
+
+
 def is_converted(name: str) -> bool:
     return _cache_folder(name).exists()
 
@@ -43,7 +49,7 @@ def _cache_folder(name: str) -> Path:
     source = Path(name)
     # A folder's contents can change under the same name.
     changed = max((file.stat().st_mtime_ns for file in source.iterdir()), default=0) if source.is_dir() else None
-    digest = hashlib.sha256(f"{name} {changed}".encode()).hexdigest()[:8]
+    digest = hashlib.sha256(f"{name} {changed} {_FORMAT}".encode()).hexdigest()[:8]
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return cache / "ripplewire" / "models" / f"{re.sub(r'[^A-Za-z0-9.-]', '_', source.name)}-int8-{digest}"
 
@@ -59,9 +65,7 @@ def _convert(name: str, folder: Path) -> None:
     draft = folder.with_name(folder.name + ".partial")
     shutil.rmtree(draft, ignore_errors=True)
     with loading_libraries():
-        from ctranslate2.converters import TransformersConverter
-        from transformers import AutoTokenizer
+        from ripplewire.llm.quantizing import quantize
 
-        TransformersConverter(source, load_as_float16=True).convert(str(draft), quantization="int8")
-        AutoTokenizer.from_pretrained(source).save_pretrained(draft / "tokenizer")
+        (draft / _ARITHMETIC).write_text(quantize(source, draft))
     draft.rename(folder)

@@ -14,7 +14,7 @@ from typing import Any
 
 from ripplewire.hub import first_line, loading_libraries
 from ripplewire.llm.base import Message, ModelError, ModelUnavailable, Prompt, Reply
-from ripplewire.llm.conversion import converted
+from ripplewire.llm.conversion import compute_type, converted
 
 _LARGEST_BATCH = 16
 _GATHER_SECONDS = 0.01
@@ -26,9 +26,9 @@ _SECONDS_AFTER_LOADING = 120
 
 
 def default_model() -> str:
-    """The larger one knows far more, and takes 8 GB of memory."""
+    """The larger one recalls more. It runs in under 5 GB of memory, but converting it takes 7."""
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return f"HuggingFaceTB/SmolLM2-{'1.7B' if memory >= 14e9 else '360M'}-Instruct"
+    return f"HuggingFaceTB/SmolLM2-{'1.7B' if memory >= 10e9 else '360M'}-Instruct"
 
 
 @dataclass
@@ -99,8 +99,9 @@ class LocalModel:
         self._generator = None  # Free the old one first.
         self._cached_prefixes.clear()
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        # int8 arithmetic is faster, but overflows on x86 without VNNI, and garbles names even where it does not.
-        self._generator = ctranslate2.Generator(str(self._folder), compute_type="float32", intra_threads=min(cores, 16))
+        self._generator = ctranslate2.Generator(
+            str(self._folder), compute_type=compute_type(self._folder), intra_threads=min(cores, 16)
+        )
 
     def _tokens(self, messages: Sequence[Message]) -> tuple[tuple[str, ...], list[str]]:
         whole = self._render(messages, add_generation_prompt=True)
