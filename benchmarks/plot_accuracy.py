@@ -1,9 +1,6 @@
-"""Draws the plot of docs/evaluation.md from the folders that `ripplewire eval` wrote.
+"""Draws the plot of docs/evaluation.md from the folders that `ripplewire eval` wrote."""
 
-python benchmarks/plot_accuracy.py docs/evaluation.svg "MQuAKE=eval-runs/a" "MedCF=eval-runs/b"
-"""
-
-import sys
+import argparse
 from pathlib import Path
 
 from matplotlib import rcParams
@@ -29,4 +26,8 @@ def main(out: str, *runs: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", help="such as docs/evaluation.svg")
+    parser.add_argument("runs", nargs="+", metavar="LABEL=FOLDER")
+    arguments = parser.parse_args()
+    main(arguments.out, *arguments.runs)
