@@ -52,7 +52,7 @@ _AGENT_ENDINGS = frozenset({"r", "er", "or", "ner", "ter", "ership", "ship", "i"
 
 
 def _asks_beyond(question: str, relation: str) -> bool:
-    """ "The age of the author of it" is very like "Who is the author of it?", and needs one more hop."""
+    """Asking for "the age of the author of it" is very like "the author of it", and needs one more hop."""
     _, *phrases = re.split(r"\b(?:is|are|was|were|of) (?=the )", relation.casefold().rstrip("? "))
     nested = re.search(rf"(\w+) (?:of|in) {re.escape(phrases[-1])}\b", question) if phrases else None
     return nested is not None and nested[1] not in FUNCTION_WORDS and nested[1] not in label_words(relation)

@@ -33,7 +33,7 @@ def bench(
     scale: Annotated[float, typer.Option(min=0.0001, help="Multiplies the size of each run.")] = 1.0,
     as_json: AsJson = False,
 ) -> None:
-    """Measure speed against simple baselines, in a temporary folder. `questions` needs RIPPLEWIRE_LLM_URL."""
+    """Measure speed against baselines, in a temporary folder. `questions` needs RIPPLEWIRE_LLM_URL."""
     if unknown := [name for name in names or () if name not in _BENCHMARKS]:
         raise InvalidInput(None, f"{unknown[0]!r} is not a benchmark; choose from {', '.join(_BENCHMARKS)}")
     from ripplewire.logs import configure_logging

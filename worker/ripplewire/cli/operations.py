@@ -39,7 +39,7 @@ def status(
 
 @app.command(epilog="Example: ripplewire doctor")
 def doctor(home: Home = None, database_url: DatabaseUrl = None, url: Url = None, as_json: AsJson = False) -> None:
-    """Check the stores, model and workers, and say how to mend each.
+    """Check each part, and say how to mend it.
 
     Run it with the same RIPPLEWIRE_* settings as the service. Exits with 1 if a check fails.
     """
