@@ -2,9 +2,9 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from contextlib import closing
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from ripplewire.bench import baselines
@@ -26,6 +26,7 @@ from ripplewire.core import Core
 from ripplewire.ingest.consumer import GROUP
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.service.processes import Child, stop_all
+from ripplewire.settings import Settings
 from ripplewire_producers.stream import STREAM, connect
 
 
@@ -80,27 +81,33 @@ def versions(folder: Path, redis_url: str, scale: float) -> Figures:
 def growth(folder: Path, redis_url: str, scale: float) -> Figures:
     """Each rate is for the 100,000 events that bring a ledger to that size. The two are measured back to back."""
     step = scaled(100_000, scale)
-    backlogs = (Backlog(redis_url, made_up_events(step, seed=number)) for number in range(11))
     large, small = (private_settings(folder / name, redis_url) for name in ("large", "small"))
-    rates, memory = [], []
-    for settings, steps in ((large, 10), (small, 1)):
-        with working(settings, "ingest") as (core, worker):
-            rates.append([ingest_rate(core, backlog) for backlog in islice(backlogs, steps)][-1])
-            memory.append(resident_mb(worker))
+    large_rate, large_mb = _fill(large, step, seeds=range(10))
+    small_rate, small_mb = _fill(small, step, seeds=[10])
+    large_keys, small_keys = (made_up_events(min(step, 2_000), seed=seed) for seed in (9, 10))
+    large_reads, small_reads = [], []
     with closing(Core(large)) as large_core, closing(Core(small)) as small_core:
-        keys = zip(*(made_up_events(min(step, 2_000), seed=seed) for seed in (9, 10)), strict=True)
-        ledgers = (large_core.ledger, small_core.ledger)
-        pairs = [
-            [_read_seconds(ledger, key["subject"], key["relation"]) for ledger, key in zip(ledgers, pair, strict=True)]
-            for pair in keys
-        ]
-    reads = [median_ms(list(times)) for times in zip(*pairs, strict=True)]
-    measures = {"events a second": rates, "read ms": reads, "worker MB": memory}
+        for large_key, small_key in zip(large_keys, small_keys, strict=True):
+            large_reads.append(_read_seconds(large_core.ledger, large_key["subject"], large_key["relation"]))
+            small_reads.append(_read_seconds(small_core.ledger, small_key["subject"], small_key["relation"]))
+    large_ms, small_ms = median_ms(large_reads), median_ms(small_reads)
     return {
-        f"at {size:,}, {name}": values[which]
-        for which, size in ((1, step), (0, step * 10))
-        for name, values in measures.items()
-    } | {"slowdown of ingest": rates[1] / rates[0], "slowdown of reads": reads[0] / reads[1]}
+        f"at {step:,}, events a second": small_rate,
+        f"at {step:,}, read ms": small_ms,
+        f"at {step:,}, worker MB": small_mb,
+        f"at {step * 10:,}, events a second": large_rate,
+        f"at {step * 10:,}, read ms": large_ms,
+        f"at {step * 10:,}, worker MB": large_mb,
+        "slowdown of ingest": small_rate / large_rate,
+        "slowdown of reads": large_ms / small_ms,
+    }
+
+
+def _fill(settings: Settings, step: int, seeds: Iterable[int]) -> tuple[float, float]:
+    """Records one backlog for each seed. Returns the last one's rate, and the worker's memory after it."""
+    with working(settings, "ingest") as (core, worker):
+        rates = [ingest_rate(core, Backlog(settings.stream_url, made_up_events(step, seed))) for seed in seeds]
+        return rates[-1], resident_mb(worker)
 
 
 def _read_seconds(ledger: Ledger, subject: str, relation: str) -> float:
