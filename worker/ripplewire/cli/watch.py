@@ -128,7 +128,7 @@ def impact(
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the answers and watches that an event made stale."""
+    """List the past answers that an event made stale. Also the watches that it changed."""
     from ripplewire.watching.replies import Impact
 
     client = connect(url)
