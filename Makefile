@@ -13,6 +13,7 @@ lint:
 	@deploy/bootstrap --dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 faults:

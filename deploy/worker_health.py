@@ -5,8 +5,8 @@ import sys
 
 import redis
 
-from ripplewire.service.heartbeats import Heartbeats
 from ripplewire.settings import load_settings
+from ripplewire.work.heartbeats import Heartbeats
 from ripplewire_producers.stream import connect
 
 

@@ -11,9 +11,9 @@ import httpx
 import psycopg
 import yaml
 
-from ripplewire.llm.launcher import vllm_command
+from ripplewire.models.launcher import vllm_command
 from ripplewire.operations.metrics import METRICS
-from ripplewire.service.roles import ROLES
+from ripplewire.workers.roles import ROLES
 from ripplewire_producers import Client
 from ripplewire_producers.stream import STREAM, connect
 from support.compose import DEPLOY, PlainCompose, compose_services

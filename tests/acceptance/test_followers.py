@@ -7,10 +7,10 @@ from contextlib import contextmanager
 import pytest
 
 from ripplewire_producers import Client, RipplewireError, Unavailable
-from ripplewire_producers.feeds.follower import FEED_BYTES, FeedFollower
-from ripplewire_producers.following.checkpoints import Checkpoint
-from ripplewire_producers.following.fetching import Source, SourceTrouble
-from ripplewire_producers.wikidata.mirror import Mirror, Selection
+from ripplewire_producers.sources.feeds.follower import FEED_BYTES, FeedFollower
+from ripplewire_producers.sources.following.checkpoints import Checkpoint
+from ripplewire_producers.sources.following.fetching import Source, SourceTrouble
+from ripplewire_producers.sources.wikidata.mirror import Mirror, Selection
 from support.servers import free_port
 from support.service import PROGRAM, environment
 from support.sources import DROP, FeedServer, WikidataServer, entity, statement

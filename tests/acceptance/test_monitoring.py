@@ -8,8 +8,8 @@ import httpx
 import redis
 from prometheus_client.parser import text_string_to_metric_families
 
-from ripplewire.database import Database
 from ripplewire.operations.metrics import METRICS
+from ripplewire.storage.database import Database
 from ripplewire_producers import Client
 from support.servers import free_port
 from support.service import PROGRAM, RunningService, environment, run

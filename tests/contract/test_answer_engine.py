@@ -11,7 +11,7 @@ from ripplewire.index.access import OwnIndex
 from ripplewire.index.edge import EdgeStore
 from ripplewire.index.indexer import Indexer
 from ripplewire.ledger.ledger import Ledger
-from ripplewire.llm.base import ModelUnavailable, Reply
+from ripplewire.models.base import ModelUnavailable, Reply
 from support.answering import Desk, ScriptedModel
 
 SPOUSE = "Who is the spouse of the CEO of Acme?"

@@ -12,10 +12,10 @@ from ripplewire.access.keys import Keys, new_secret
 from ripplewire.access.sessions import SESSION_SECONDS
 from ripplewire.access.tables import api_keys, sessions
 from ripplewire.core import Core
-from ripplewire.database import DatabaseUnavailable
+from ripplewire.operations.listening import listen
 from ripplewire.settings import Settings
+from ripplewire.storage.database import DatabaseUnavailable
 from ripplewire.web.app import create_app
-from ripplewire.web.listening import listen
 from ripplewire_producers.errors import InvalidInput, RipplewireError
 from support.servers import RedisServer
 from support.watching import Clock

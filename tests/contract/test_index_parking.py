@@ -4,13 +4,13 @@ from contextlib import closing, suppress
 
 import pytest
 
-from ripplewire.coordination import Marks
 from ripplewire.index.base import IndexUnavailable
 from ripplewire.index.edge import EdgeStore
 from ripplewire.index.indexer import GENERATION, Indexer
 from ripplewire.index.parking import parked_positions
 from ripplewire.index.search import search_facts
 from ripplewire.ledger.ledger import Ledger
+from ripplewire.work.marks import Marks
 from support.encoders import FlatEncoder
 
 

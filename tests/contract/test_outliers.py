@@ -13,7 +13,7 @@ def test_the_rewritten_model_gives_the_same_scores_from_flatter_activations(fami
     import torch
     from transformers import AutoConfig, AutoModelForCausalLM
 
-    from ripplewire.llm.outliers import can_remove_outliers, remove_outliers
+    from ripplewire.models.outliers import can_remove_outliers, remove_outliers
 
     torch.manual_seed(0)
     config = AutoConfig.for_model(

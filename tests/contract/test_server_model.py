@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from ripplewire.llm.base import ModelError, ModelUnavailable, Prompt
-from ripplewire.llm.server import ServerModel
+from ripplewire.models.base import ModelError, ModelUnavailable, Prompt
+from ripplewire.models.server import ServerModel
 from ripplewire_producers.errors import InvalidInput
 from support.servers import free_port
 

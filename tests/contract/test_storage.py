@@ -15,11 +15,11 @@ from sqlmodel import SQLModel
 
 import ripplewire
 from ripplewire import RipplewireError
-from ripplewire.database import Database
 from ripplewire.ledger import recording
 from ripplewire.ledger.archive import export_lines, import_lines
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.spreadsheet import csv_lines
+from ripplewire.storage.database import Database
 from support.waiting import eventually
 
 

@@ -9,12 +9,12 @@ from types import SimpleNamespace
 import pytest
 from qdrant_client import QdrantClient
 
-from ripplewire.coordination import Marks
 from ripplewire.index.edge import EdgeStore
 from ripplewire.index.indexer import GENERATION, Indexer
 from ripplewire.index.search import search_facts
 from ripplewire.index.server import ServerStore
 from ripplewire.ledger.ledger import Ledger
+from ripplewire.work.marks import Marks
 
 SERVER_URL = os.environ.get("TEST_QDRANT_URL")
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from ripplewire.llm.base import ModelUnavailable
+from ripplewire.models.base import ModelUnavailable
 from ripplewire.watching import dependencies, refresher
 from ripplewire.watching.feed import Feed
 from ripplewire.watching.schedule import MOST_CRASHES

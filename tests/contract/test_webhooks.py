@@ -1,7 +1,7 @@
 import pytest
 
-from ripplewire.watching.courier import PAUSES, Courier, signature
-from ripplewire.watching.receivers import WebhookSettings, configured_receivers
+from ripplewire.webhooks.courier import PAUSES, Courier, signature
+from ripplewire.webhooks.receivers import WebhookSettings, configured_receivers
 from ripplewire_producers.errors import InvalidInput, Unavailable
 from ripplewire_producers.moments import now_micros
 from support.watching import Clock, Desk

@@ -13,13 +13,13 @@ import numpy as np
 
 from faults.form import FORM
 from ripplewire.cli.main import main
-from ripplewire.coordination import Lease
 from ripplewire.core import Core
 from ripplewire.index import indexer
 from ripplewire.ingest import consumer
 from ripplewire.ledger import recording
 from ripplewire.questions import answerer, queue
-from ripplewire.service import loops
+from ripplewire.work.leases import Lease
+from ripplewire.workers import loops
 from ripplewire_producers.home import default_home
 from ripplewire_producers.moments import SECOND
 

@@ -11,7 +11,7 @@ from faults import promises
 from faults.cluster import COLLECTION, MODEL_REPLY
 from faults.form import FORM, eventually
 from faults.scenario import Gate
-from ripplewire.service.broker import task_name
+from ripplewire.work.broker import task_name
 from ripplewire_producers.stream import STREAM
 
 long_form_only = pytest.mark.skipif(not FORM.is_long, reason="runs with FAULTS=long")

@@ -3,7 +3,7 @@
 import time
 
 from ripplewire.answering.engine import Engine
-from ripplewire.llm.base import Reply
+from ripplewire.models.base import Reply
 from ripplewire_producers.replies import QuestionRequest
 
 # The first words of each prompt's instruction.

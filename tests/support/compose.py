@@ -11,7 +11,7 @@ import psycopg
 import yaml
 from psycopg import sql
 
-from ripplewire.service.private_redis import find_redis_server
+from ripplewire.operations.private_redis import find_redis_server
 from support.model_server import ModelServer
 from support.qdrant_server import QdrantServer
 from support.servers import PostgresServer, free_port

@@ -13,7 +13,7 @@ from pathlib import Path
 import psycopg
 import redis
 
-from ripplewire.service.private_redis import find_redis_server
+from ripplewire.operations.private_redis import find_redis_server
 from support.waiting import eventually
 
 

@@ -12,10 +12,10 @@ from ripplewire.answering.graph import Graph, KeyRead, Step
 from ripplewire.questions.queue import QuestionQueue
 from ripplewire.watching.follower import Follower
 from ripplewire.watching.impact import impact_of
-from ripplewire.watching.outbox import Outbox
 from ripplewire.watching.refresher import Refresher
 from ripplewire.watching.schedule import Schedule, count_due
 from ripplewire.watching.watches import Watches
+from ripplewire.webhooks.outbox import Outbox
 from ripplewire_producers.replies import Answer, QuestionRequest
 
 

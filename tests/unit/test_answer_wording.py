@@ -7,11 +7,11 @@ import pytest
 
 from ripplewire.answering import generation, paper_prompts, prompts
 from ripplewire.answering.demonstrations import builtin, parse_demonstration, read_records
-from ripplewire.answering.direction import sentence
-from ripplewire.answering.figures import magnitudes
 from ripplewire.answering.options import check_options
-from ripplewire.answering.periods import find_period
-from ripplewire.answering.spelling import Likeness, likeness
+from ripplewire.language.direction import sentence
+from ripplewire.language.figures import magnitudes
+from ripplewire.language.periods import find_period
+from ripplewire.language.spelling import Likeness, likeness
 from ripplewire_producers.errors import InvalidInput
 from support.benchmarks import mquake_case
 

@@ -2,8 +2,8 @@ import itertools
 
 import pytest
 
-from ripplewire.service import consuming
-from ripplewire.service.consuming import DeafnessWatch
+from ripplewire.workers import consuming
+from ripplewire.workers.consuming import DeafnessWatch
 
 
 @pytest.fixture

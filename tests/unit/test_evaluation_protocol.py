@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from ripplewire.evaluation.datasets import read_dataset
-from ripplewire.evaluation.protocol import Setup, design
-from ripplewire.evaluation.scoring import judge, share, summarise
+from ripplewire.measuring.evaluation.datasets import read_dataset
+from ripplewire.measuring.evaluation.protocol import Setup, design
+from ripplewire.measuring.evaluation.scoring import judge, share, summarise
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.replies import Answer
 from support.benchmarks import ferry_cases

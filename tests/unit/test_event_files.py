@@ -9,11 +9,11 @@ import openpyxl
 import pytest
 
 from ripplewire_producers import InvalidInput
-from ripplewire_producers.dates import iso_date
-from ripplewire_producers.files.columns import ColumnMap
-from ripplewire_producers.files.content import open_content
-from ripplewire_producers.files.reading import EventFile, FileOptions
-from ripplewire_producers.files.rows import UnreadableFile
+from ripplewire_producers.sources.dates import iso_date
+from ripplewire_producers.sources.files.columns import ColumnMap
+from ripplewire_producers.sources.files.content import open_content
+from ripplewire_producers.sources.files.reading import EventFile, FileOptions
+from ripplewire_producers.sources.files.rows import UnreadableFile
 
 EVENTS = [
     {"subject": "Acme, Inc.", "relation": "CEO", "object": "Ana Núñez", "valid_from": "2019-03-25"},

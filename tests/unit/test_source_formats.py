@@ -6,9 +6,9 @@ import pytest
 
 from ripplewire_producers import InvalidInput
 from ripplewire_producers.events import parse_event
-from ripplewire_producers.feeds.items import items_in
-from ripplewire_producers.wikidata.notices import Frame, Notice, frames_in, notice_in
-from ripplewire_producers.wikidata.translation import Property, edits_of
+from ripplewire_producers.sources.feeds.items import items_in
+from ripplewire_producers.sources.wikidata.notices import Frame, Notice, frames_in, notice_in
+from ripplewire_producers.sources.wikidata.translation import Property, edits_of
 from support.sources import entity, statement
 
 ATOM = """<?xml version="1.0" encoding="iso-8859-1"?><feed xmlns="http://www.w3.org/2005/Atom"><entry><id>7</id>

@@ -4,13 +4,13 @@ from datetime import date
 
 import pytest
 
-from ripplewire.answering.vocabulary import Embeddings
 from ripplewire.extraction.extractor import Extractor
 from ripplewire.extraction.relations import Relations
 from ripplewire.extraction.sentences import sentences_of
 from ripplewire.extraction.when import dates_in
+from ripplewire.index.embeddings import Embeddings
 from ripplewire.ledger.ledger import Ledger
-from ripplewire.llm.base import Reply
+from ripplewire.models.base import Reply
 
 WEDNESDAY = date(2025, 2, 12)
 

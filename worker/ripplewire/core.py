@@ -9,10 +9,10 @@ from contextlib import ExitStack
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from ripplewire.database import Database
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.questions.queue import QuestionQueue
 from ripplewire.settings import Settings
+from ripplewire.storage.database import Database
 from ripplewire_producers.replies import QuestionRequest
 
 if TYPE_CHECKING:
@@ -21,10 +21,10 @@ if TYPE_CHECKING:
     from ripplewire.answering.engine import Engine, Outcome
     from ripplewire.index.base import Encoder, VectorSearch
     from ripplewire.index.indexer import Indexer
-    from ripplewire.llm.local import LocalModel
-    from ripplewire.llm.server import ServerModel
-    from ripplewire.service.broker import Broker
-    from ripplewire.service.heartbeats import Heartbeats
+    from ripplewire.models.local import LocalModel
+    from ripplewire.models.server import ServerModel
+    from ripplewire.work.broker import Broker
+    from ripplewire.work.heartbeats import Heartbeats
     from ripplewire_producers.publisher import Publisher
 
 T = TypeVar("T")
@@ -102,14 +102,14 @@ class Core:
     @property
     @_once
     def broker(self) -> "Broker":
-        from ripplewire.service.broker import Broker
+        from ripplewire.work.broker import Broker
 
         return Broker(self.settings.stream_url)
 
     @property
     @_once
     def heartbeats(self) -> "Heartbeats":
-        from ripplewire.service.heartbeats import Heartbeats
+        from ripplewire.work.heartbeats import Heartbeats
 
         return Heartbeats(self.redis, self.node)
 
@@ -157,10 +157,10 @@ class Core:
     def model(self) -> "ServerModel | LocalModel":
         settings = self.settings
         if settings.llm_url:
-            from ripplewire.llm.server import ServerModel
+            from ripplewire.models.server import ServerModel
 
             return ServerModel(settings.llm_url, settings.llm_model, settings.llm_api_key)
-        from ripplewire.llm.local import LocalModel
+        from ripplewire.models.local import LocalModel
 
         return LocalModel(settings.llm_model)
 

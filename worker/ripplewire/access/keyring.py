@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 
 from ripplewire.access.keys import ApiKey, Keys
-from ripplewire.database import DatabaseUnavailable
+from ripplewire.storage.database import DatabaseUnavailable
 
 # Every server notices a revocation, or the first key, within this time.
 FRESH_SECONDS = 0.5

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import Row, func, or_, select, update
 
 from ripplewire.access.tables import api_keys
-from ripplewire.database import Database
+from ripplewire.storage.database import Database
 from ripplewire_producers.errors import InvalidInput, NotFound
 from ripplewire_producers.moments import Moment, now_micros
 from ripplewire_producers.text import check_storable, storable

@@ -4,7 +4,7 @@ from sqlalchemy import delete, insert, select
 
 from ripplewire.access.keys import digest_of, new_secret
 from ripplewire.access.tables import sessions
-from ripplewire.database import Database
+from ripplewire.storage.database import Database
 from ripplewire_producers.moments import SECOND, now_micros
 
 SESSION_SECONDS = 7 * 86_400

@@ -8,16 +8,16 @@ from pydantic import ValidationError
 
 from ripplewire.answering import linking, prompts
 from ripplewire.answering.dialogue import sampled
-from ripplewire.answering.figures import is_figure
 from ripplewire.answering.graph import MOST_VALUES, Graph, KeyRead, Step, Walk
 from ripplewire.answering.inquiry import Inquiry, Outcome
 from ripplewire.answering.memo import digest
 from ripplewire.answering.open_questions import answer_openly
 from ripplewire.answering.planner import Candidate, Plan, Planner
-from ripplewire.answering.spelling import Likeness, likeness
 from ripplewire.answering.support import SUPPORT, Support
 from ripplewire.answering.thought import narrate
-from ripplewire.answering.wording import asked_by, spoken
+from ripplewire.language.figures import is_figure
+from ripplewire.language.spelling import Likeness, likeness
+from ripplewire.language.wording import asked_by, spoken
 from ripplewire.ledger.identity import Entity
 from ripplewire_producers.errors import AmbiguousName
 from ripplewire_producers.replies import Answer, MissingHop

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
-from ripplewire.answering.direction import sentence
+from ripplewire.language.direction import sentence
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.text import load_json, storable
 

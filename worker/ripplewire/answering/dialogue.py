@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ripplewire.answering.memo import Memo, digest
-from ripplewire.llm.base import LanguageModel, ModelError, Prompt
+from ripplewire.models.base import LanguageModel, ModelError, Prompt
 from ripplewire_producers.replies import Usage
 from ripplewire_producers.text import storable
 

@@ -14,10 +14,10 @@ from ripplewire.answering.memo import Memo
 from ripplewire.answering.options import DEFAULT_STRATEGY, check_options
 from ripplewire.answering.pool import Pool
 from ripplewire.answering.reading import read_question
-from ripplewire.database import Database
 from ripplewire.index.base import Encoder, VectorSearch
 from ripplewire.ledger.snapshot import Snapshot
-from ripplewire.llm.base import LanguageModel, ModelError, ModelUnavailable
+from ripplewire.models.base import LanguageModel, ModelError, ModelUnavailable
+from ripplewire.storage.database import Database
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.replies import Answer, QuestionRequest
 

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from ripplewire.answering import paper_prompts
 from ripplewire.answering.demonstrations import Demonstration
-from ripplewire.llm.base import LanguageModel
+from ripplewire.models.base import LanguageModel
 
 TRIES_EACH = 3
 _LONGEST_ANSWER_WORDS = 6

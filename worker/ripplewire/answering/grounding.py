@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ripplewire.answering.graph import KeyRead, far_end
 from ripplewire.answering.inquiry import Inquiry
 from ripplewire.answering.prompts import UNKNOWN
-from ripplewire.answering.wording import plain
+from ripplewire.language.wording import plain
 from ripplewire_producers.replies import Answer, Hop, MissingHop
 
 

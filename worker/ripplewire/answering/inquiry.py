@@ -15,9 +15,10 @@ from ripplewire.answering.memo import Memo
 from ripplewire.answering.options import Options
 from ripplewire.answering.pool import Pool
 from ripplewire.answering.reading import Question
-from ripplewire.answering.vocabulary import Embeddings, Vocabulary
-from ripplewire.answering.wording import spoken
+from ripplewire.answering.vocabulary import Vocabulary
 from ripplewire.index.base import Encoder, VectorSearch
+from ripplewire.index.embeddings import Embeddings
+from ripplewire.language.wording import spoken
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire_producers.replies import Answer
 

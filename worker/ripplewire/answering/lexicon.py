@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ripplewire.answering.demonstrations import DemoHop, Demonstration, builtin
-from ripplewire.answering.figures import is_figure
-from ripplewire.answering.wording import (
+from ripplewire.language.figures import is_figure
+from ripplewire.language.wording import (
     QUESTION_WORDS,
     TELLING_QUESTION_WORDS,
     Token,

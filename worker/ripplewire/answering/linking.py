@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ripplewire.answering import prompts
-from ripplewire.answering.direction import question_for
 from ripplewire.answering.graph import Graph, Step
 from ripplewire.answering.inquiry import Inquiry
-from ripplewire.answering.spelling import Likeness, likeness
-from ripplewire.answering.wording import asks_with_a_verb, plain, spoken, tokenize
+from ripplewire.language.direction import question_for
+from ripplewire.language.spelling import Likeness, likeness
+from ripplewire.language.wording import asks_with_a_verb, plain, spoken, tokenize
 from ripplewire.ledger.identity import Entity
 from ripplewire_producers.errors import AmbiguousName
 from ripplewire_producers.text import match_key

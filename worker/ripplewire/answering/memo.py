@@ -9,7 +9,7 @@ from hashlib import sha256
 from sqlalchemy import bindparam, delete, select
 
 from ripplewire.answering.tables import memos
-from ripplewire.database import Database
+from ripplewire.storage.database import Database
 from ripplewire_producers.moments import SECOND, now_micros
 
 _KEPT_DAYS = 90

@@ -6,16 +6,16 @@ import numpy as np
 
 from ripplewire.answering import paper_prompts
 from ripplewire.answering.demonstrations import Demonstration
-from ripplewire.answering.figures import is_date, is_figure, magnitudes, wants_greater
 from ripplewire.answering.graph import Graph, KeyRead, Step, Walk, cite
 from ripplewire.answering.grounding import ground, guessed, holds_name, reads_near
 from ripplewire.answering.inquiry import Inquiry, Outcome
-from ripplewire.answering.mentions import Mention
 from ripplewire.answering.ranking import Fit
 from ripplewire.answering.search import search, separate_names
 from ripplewire.answering.thought import state
-from ripplewire.answering.wording import AUXILIARIES, label_words, plain, stem
 from ripplewire.index.search import search_facts
+from ripplewire.language.figures import is_date, is_figure, magnitudes, wants_greater
+from ripplewire.language.mentions import Mention
+from ripplewire.language.wording import AUXILIARIES, label_words, plain, stem
 from ripplewire_producers.errors import AmbiguousName
 from ripplewire_producers.replies import Answer, Hop, MissingHop
 

@@ -12,13 +12,13 @@ import numpy as np
 from ripplewire.answering import paper_prompts, prompts
 from ripplewire.answering.demonstrations import Demonstration, builtin
 from ripplewire.answering.dialogue import BadReply, sampled
-from ripplewire.answering.direction import question_for, sentence
 from ripplewire.answering.graph import cite
 from ripplewire.answering.grounding import ground, holds_name, reads_near
 from ripplewire.answering.inquiry import Inquiry, Outcome
 from ripplewire.answering.paper_prompts import Reasoned
-from ripplewire.answering.wording import one_line, plain
 from ripplewire.index.search import search_facts
+from ripplewire.language.direction import question_for, sentence
+from ripplewire.language.wording import one_line, plain
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.replies import Fact
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ripplewire.answering.demonstrations import Demonstration
 from ripplewire.answering.prompts import conversation, first_line, parse_name, verdict
-from ripplewire.answering.wording import one_line
-from ripplewire.llm.base import Prompt
+from ripplewire.language.wording import one_line
+from ripplewire.models.base import Prompt
 
 FACT_LENGTH = 400
 _QUESTION_LENGTH = 2000

@@ -9,12 +9,12 @@ from ripplewire.answering import prompts
 from ripplewire.answering.dialogue import BadReply, sampled
 from ripplewire.answering.graph import Graph, Step
 from ripplewire.answering.inquiry import Inquiry
-from ripplewire.answering.mentions import Mention
 from ripplewire.answering.prompts import Proposal
 from ripplewire.answering.ranking import Fit
 from ripplewire.answering.search import Found, find_again, likely_starts, new_relations, search, separate_names
 from ripplewire.answering.vocabulary import Vocabulary
-from ripplewire.answering.wording import asked_by, label_words
+from ripplewire.language.mentions import Mention
+from ripplewire.language.wording import asked_by, label_words
 
 _CANDIDATES_KEPT = 40
 _ALREADY_KNOWN = 0.85

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, delete, func, select
 
 from ripplewire.answering.demonstrations import Demonstration, builtin
 from ripplewire.answering.tables import demonstrations
-from ripplewire.database import Database
+from ripplewire.storage.database import Database
 from ripplewire_producers.batching import batched
 from ripplewire_producers.moments import now_micros
 from ripplewire_producers.text import check_storable

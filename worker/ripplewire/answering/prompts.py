@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ripplewire.answering.demonstrations import DemoHop
-from ripplewire.answering.direction import question_for
 from ripplewire.answering.graph import Step
-from ripplewire.answering.wording import one_line, spoken
-from ripplewire.llm.base import Message, Prompt
+from ripplewire.language.direction import question_for
+from ripplewire.language.wording import one_line, spoken
+from ripplewire.models.base import Message, Prompt
 
 UNKNOWN = "unknown"
 MOST_HOPS = 5

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ripplewire.answering.direction import is_mutual, points_inverse
 from ripplewire.answering.lexicon import Matrix, head_words, is_telling
-from ripplewire.answering.mentions import Mention, capitals
 from ripplewire.answering.vocabulary import Vocabulary, ramp
-from ripplewire.answering.wording import QUESTION_WORDS, TELLING_QUESTION_WORDS, Token, asked_by, label_words, stem
+from ripplewire.language.direction import is_mutual, points_inverse
+from ripplewire.language.mentions import Mention, capitals
+from ripplewire.language.wording import QUESTION_WORDS, TELLING_QUESTION_WORDS, Token, asked_by, label_words, stem
 
 Chains = NDArray[np.intp]  # one chain a row; a step is twice its relation's index, plus 1 if it is inverse
 

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ripplewire.answering.mentions import Mention, capitals, spans, stored_mentions
-from ripplewire.answering.periods import Period, find_period
-from ripplewire.answering.wording import AUXILIARIES, QUESTION_WORDS, Token, tokenize
+from ripplewire.language.mentions import Mention, capitals, spans, stored_mentions
+from ripplewire.language.periods import Period, find_period
+from ripplewire.language.wording import AUXILIARIES, QUESTION_WORDS, Token, tokenize
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire_producers.errors import AmbiguousName
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ripplewire.answering.direction import sentence
 from ripplewire.answering.graph import Walk
-from ripplewire.answering.wording import spoken
+from ripplewire.language.direction import sentence
+from ripplewire.language.wording import spoken
 from ripplewire_producers.replies import Hop
 
 

@@ -6,36 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ripplewire.answering.direction import Form, form_of
 from ripplewire.answering.lexicon import Lexicon, Matrix
-from ripplewire.answering.verbs import base_form
-from ripplewire.answering.wording import FUNCTION_WORDS, TELLING_QUESTION_WORDS, label_words, spoken, stem
-from ripplewire.index.base import Encoder
+from ripplewire.index.embeddings import Embeddings
+from ripplewire.language.direction import Form, form_of
+from ripplewire.language.verbs import base_form
+from ripplewire.language.wording import FUNCTION_WORDS, TELLING_QUESTION_WORDS, label_words, spoken, stem
 from ripplewire_producers.text import match_key
 
-_KEPT_VECTORS = 50_000
 _SAME_RELATION = 0.7
-
-
-class Embeddings:
-    """An encoder that remembers short texts."""
-
-    def __init__(self, encoder: Encoder) -> None:
-        self._encoder = encoder
-        self._vectors: dict[str, Matrix] = {}
-
-    def of(self, texts: Sequence[str]) -> Matrix:
-        if len(self._vectors) > _KEPT_VECTORS:
-            self._vectors = {}
-        vectors = self._vectors
-        if new := [text for text in dict.fromkeys(texts) if text not in vectors]:
-            vectors.update(zip(new, self._encoder.encode(new), strict=True))
-        return np.array([vectors[text] for text in texts], np.float32)
-
-    def cosines(self, left: Sequence[str], right: Sequence[str]) -> Matrix:
-        if not left or not right:
-            return np.zeros((len(left), len(right)), np.float32)
-        return self.of(left) @ self.of(right).T
 
 
 def ramp(values: Matrix, low: float, high: float) -> Matrix:

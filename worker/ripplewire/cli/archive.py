@@ -116,8 +116,8 @@ def reindex(
 
 
 def _rebuild_here(core: "Core") -> Iterator[tuple[int, int]]:
-    from ripplewire.coordination import Marks
     from ripplewire.index.indexer import GENERATION
+    from ripplewire.work.marks import Marks
 
     Marks(core.database).increment(GENERATION)
     while core.indexer.step():

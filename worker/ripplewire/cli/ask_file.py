@@ -13,11 +13,16 @@ from ripplewire.cli.output import complain, counted, note, print_json, progress_
 from ripplewire.questions.requests import question_request
 from ripplewire_producers.client import Client
 from ripplewire_producers.errors import InvalidInput, RipplewireError
-from ripplewire_producers.files.content import open_content
-from ripplewire_producers.files.encoding import detect_encoding, open_text, undecodable
-from ripplewire_producers.files.json_rows import has_one_value_a_line, looks_like_json, read_document, read_lines
-from ripplewire_producers.files.rows import Row, UnreadableFile
 from ripplewire_producers.moments import time_zone
+from ripplewire_producers.sources.files.content import open_content
+from ripplewire_producers.sources.files.encoding import detect_encoding, open_text, undecodable
+from ripplewire_producers.sources.files.json_rows import (
+    has_one_value_a_line,
+    looks_like_json,
+    read_document,
+    read_lines,
+)
+from ripplewire_producers.sources.files.rows import Row, UnreadableFile
 from ripplewire_producers.submissions import new_id
 
 # Kept queued ahead of the workers. Few enough that other people's questions still get their turn.

@@ -60,10 +60,10 @@ def bench(
 
 
 def _run(name: str, scale: float) -> dict[str, float]:
-    from ripplewire.service.private_redis import PrivateRedis
+    from ripplewire.operations.private_redis import PrivateRedis
 
     with (
         tempfile.TemporaryDirectory(prefix="ripplewire-bench-") as folder,
         closing(PrivateRedis(Path(folder, "redis"))) as redis,
     ):
-        return dict(resolve_name(f"ripplewire.bench.{_BENCHMARKS[name]}")(Path(folder), redis.url, scale))
+        return dict(resolve_name(f"ripplewire.measuring.bench.{_BENCHMARKS[name]}")(Path(folder), redis.url, scale))

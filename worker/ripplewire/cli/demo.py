@@ -65,11 +65,11 @@ def _tell_story(ripplewire: "Client | Ripplewire") -> None:
 
 def _prepare_model(settings: "Settings") -> None:
     if settings.llm_url:
-        from ripplewire.llm.server import ServerModel
+        from ripplewire.models.server import ServerModel
 
         return ServerModel(settings.llm_url, settings.llm_model, settings.llm_api_key).check()
-    from ripplewire.llm.conversion import converted, is_converted
-    from ripplewire.llm.local import default_model
+    from ripplewire.models.conversion import converted, is_converted
+    from ripplewire.models.local import default_model
 
     name = settings.llm_model or default_model()
     if not is_converted(name):
@@ -80,10 +80,10 @@ def _prepare_model(settings: "Settings") -> None:
 
 @contextmanager
 def _running(settings: "Settings") -> "Iterator[Client | Ripplewire]":
-    from ripplewire.service.private_redis import find_redis_server
+    from ripplewire.operations.private_redis import find_redis_server
 
     if find_redis_server():
-        from ripplewire.service.supervisor import Service
+        from ripplewire.workers.supervisor import Service
         from ripplewire_producers.client import Client
 
         say("Starting Redis, the API and the Celery workers...")

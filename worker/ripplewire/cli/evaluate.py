@@ -17,7 +17,7 @@ from ripplewire.cli.output import note, print_json, print_table, progress_bar
 from ripplewire_producers.errors import InvalidInput, RipplewireError
 
 if TYPE_CHECKING:
-    from ripplewire.evaluation.scoring import Summary
+    from ripplewire.measuring.evaluation.scoring import Summary
 
 app = typer.Typer()
 
@@ -60,10 +60,10 @@ def evaluate_command(
 ) -> None:
     """Measure accuracy on a benchmark file. Needs no running service. Run it again to resume."""
     from ripplewire.core import Core
-    from ripplewire.evaluation.datasets import read_dataset
-    from ripplewire.evaluation.protocol import Setup
-    from ripplewire.evaluation.run import Equipment, evaluate
-    from ripplewire.llm.server import ServerModel
+    from ripplewire.measuring.evaluation.datasets import read_dataset
+    from ripplewire.measuring.evaluation.protocol import Setup
+    from ripplewire.measuring.evaluation.run import Equipment, evaluate
+    from ripplewire.models.server import ServerModel
     from ripplewire.settings import load_settings
 
     setup = Setup(

@@ -35,9 +35,9 @@ def feed(
     home: Home = None,
 ) -> None:
     """Send each new or changed item of a feed to text extraction, once. See `ripplewire review` for the results."""
-    from ripplewire_producers.feeds.follower import FeedFollower
-    from ripplewire_producers.following.checkpoints import open_checkpoint
-    from ripplewire_producers.following.fetching import Source
+    from ripplewire_producers.sources.feeds.follower import FeedFollower
+    from ripplewire_producers.sources.following.checkpoints import open_checkpoint
+    from ripplewire_producers.sources.following.fetching import Source
 
     with (
         closing(Source(feed_url, "URL")) as remote,
@@ -69,12 +69,12 @@ def wikidata(
     home: Home = None,
 ) -> None:
     """Load these properties of these entities, then publish each change to them as it is made."""
-    from ripplewire_producers.following.checkpoints import open_checkpoint
-    from ripplewire_producers.following.fetching import Source
-    from ripplewire_producers.wikidata.api import API_URL
-    from ripplewire_producers.wikidata.follower import WikidataFollower
-    from ripplewire_producers.wikidata.mirror import Mirror, Selection
-    from ripplewire_producers.wikidata.notices import STREAM_URL
+    from ripplewire_producers.sources.following.checkpoints import open_checkpoint
+    from ripplewire_producers.sources.following.fetching import Source
+    from ripplewire_producers.sources.wikidata.api import API_URL
+    from ripplewire_producers.sources.wikidata.follower import WikidataFollower
+    from ripplewire_producers.sources.wikidata.mirror import Mirror, Selection
+    from ripplewire_producers.sources.wikidata.notices import STREAM_URL
 
     selection = Selection.parse(entities, properties, language, namespace)
     identity = (sorted(selection.entities), sorted(selection.properties), namespace)

@@ -83,8 +83,8 @@ def revoke(name: str, home: Home = None, database_url: DatabaseUrl = None, as_js
 
 def _open(home: Path | None, database_url: str | None) -> "Keys":
     from ripplewire.access.keys import Keys
-    from ripplewire.database import Database
     from ripplewire.settings import load_settings
+    from ripplewire.storage.database import Database
 
     return Keys(Database.open(load_settings(home=home, database_url=database_url).ledger_url))
 

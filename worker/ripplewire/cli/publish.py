@@ -39,9 +39,9 @@ def publish(
     A bad row is reported and the good ones go through. Publishing a file twice is harmless.
     """
     from ripplewire.cli.publishing import DryRun, Publication
-    from ripplewire_producers.files.columns import ColumnMap
-    from ripplewire_producers.files.encoding import check_encoding
-    from ripplewire_producers.files.reading import FileOptions
+    from ripplewire_producers.sources.files.columns import ColumnMap
+    from ripplewire_producers.sources.files.encoding import check_encoding
+    from ripplewire_producers.sources.files.reading import FileOptions
 
     if encoding:
         check_encoding(encoding)

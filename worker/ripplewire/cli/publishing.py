@@ -12,10 +12,10 @@ from ripplewire.cli.views import describe_superseded
 from ripplewire_producers.batching import batched
 from ripplewire_producers.errors import RipplewireError
 from ripplewire_producers.events import event_fields
-from ripplewire_producers.files.content import open_content
-from ripplewire_producers.files.reading import EventFile, FileOptions
-from ripplewire_producers.files.rows import Row, UnreadableFile
 from ripplewire_producers.moments import time_zone
+from ripplewire_producers.sources.files.content import open_content
+from ripplewire_producers.sources.files.reading import EventFile, FileOptions
+from ripplewire_producers.sources.files.rows import Row, UnreadableFile
 from ripplewire_producers.submissions import Rejection, submit
 
 if TYPE_CHECKING:

@@ -39,8 +39,8 @@ def publish_text(
     as_json: AsJson = False,
 ) -> None:
     """Have the model propose events from plain text. They wait for `ripplewire review`."""
-    from ripplewire_producers.dates import iso_date
     from ripplewire_producers.reports import Report, send_report
+    from ripplewire_producers.sources.dates import iso_date
 
     if (text is None) == (file is None):
         raise InvalidInput(None, "give either the text or --file")
@@ -150,10 +150,10 @@ def reports(
 
 
 def _read(path: str) -> str:
-    from ripplewire_producers.files.content import open_content
-    from ripplewire_producers.files.encoding import detect_encoding, open_text
-    from ripplewire_producers.files.rows import UnreadableFile
     from ripplewire_producers.reports import REPORT_CHARACTERS
+    from ripplewire_producers.sources.files.content import open_content
+    from ripplewire_producers.sources.files.encoding import detect_encoding, open_text
+    from ripplewire_producers.sources.files.rows import UnreadableFile
 
     try:
         with open_content(path) as content, open_text(content, detect_encoding(content)) as file:

@@ -8,7 +8,7 @@ import typer
 
 from ripplewire.cli.options import DatabaseUrl, Home
 from ripplewire.cli.output import note
-from ripplewire.service.roles import ROLES
+from ripplewire.workers.roles import ROLES
 from ripplewire_producers.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def up(
     llm_model: LlmModel = None,
 ) -> None:
     """Run the whole service on this machine, until Ctrl-C."""
-    from ripplewire.service.supervisor import Service
+    from ripplewire.workers.supervisor import Service
 
     settings = _start(port=port, host=host, home=home, database_url=database_url, llm_url=llm_url, llm_model=llm_model)
     stop_on_signals()
@@ -56,7 +56,7 @@ def worker(
     """Run one Celery worker."""
     if unknown := [role for role in roles or () if role not in ROLES]:
         raise InvalidInput(None, f"{unknown[0]!r} is not a role; choose from {', '.join(ROLES)}")
-    from ripplewire.service.worker import run_worker
+    from ripplewire.workers.worker import run_worker
 
     run_worker(_start(home=home), list(dict.fromkeys(roles or ROLES)))
 
@@ -84,7 +84,7 @@ def vllm(
     """Launch vLLM on a GPU, with the flags that suit Ripplewire. Other flags go to `vllm serve`."""
     import shlex
 
-    from ripplewire.llm import launcher
+    from ripplewire.models import launcher
 
     command = launcher.vllm_command(model, port, context.args)
     if dry_run:
@@ -111,7 +111,7 @@ def stop_on_signals() -> None:
 
 def _start(**flags: Any) -> "Settings":
     from ripplewire.logs import configure_logging
-    from ripplewire.service.processes import exit_if_orphaned
+    from ripplewire.operations.processes import exit_if_orphaned
     from ripplewire.settings import load_settings
 
     settings = load_settings(**flags)

@@ -96,8 +96,9 @@ def tail(
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each.")] = False,
 ) -> None:
     """Print edits and changed answers as they happen. Reconnects by itself, and misses nothing. Ctrl-C stops it."""
-    from ripplewire.watching.replies import Edit, WatchChange
+    from ripplewire.watching.replies import WatchChange
     from ripplewire.watching.subscription import subscribe
+    from ripplewire.webhooks.replies import Edit
 
     query = {"namespace": namespace, "after": after, "only": only, "values": values}
     place, shown = None, 0

@@ -9,15 +9,15 @@ from datetime import date
 from time import monotonic
 from typing import NamedTuple
 
-from ripplewire.answering.vocabulary import Embeddings
-from ripplewire.answering.wording import plain
 from ripplewire.extraction.prompt import Statement, prompt_for, statements_in
 from ripplewire.extraction.relations import Relations
 from ripplewire.extraction.sentences import Sentence, sentences_of
 from ripplewire.extraction.spans import find_name, full_name, is_called_former
 from ripplewire.extraction.when import Dated, dates_in
+from ripplewire.index.embeddings import Embeddings
+from ripplewire.language.wording import plain
 from ripplewire.ledger.snapshot import Snapshot
-from ripplewire.llm.base import LanguageModel
+from ripplewire.models.base import LanguageModel
 from ripplewire_producers.errors import AmbiguousName, InvalidInput
 from ripplewire_producers.events import parse_event
 from ripplewire_producers.text import match_key

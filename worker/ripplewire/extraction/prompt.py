@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ripplewire.answering.wording import one_line
 from ripplewire.extraction.sentences import LONGEST_SENTENCE, Sentence
-from ripplewire.llm.base import Message, Prompt, Reply
+from ripplewire.language.wording import one_line
+from ripplewire.models.base import Message, Prompt, Reply
 
 MOST_FACTS = 3
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Row, func, insert, select, update
 
-from ripplewire.database import Database
 from ripplewire.extraction.tables import proposals, reports
+from ripplewire.storage.database import Database
 from ripplewire_producers.errors import BacklogFull, InvalidInput, NotFound
 from ripplewire_producers.moments import SECOND, Moment, now_micros, parse_moment
 from ripplewire_producers.reports import ReportRequest

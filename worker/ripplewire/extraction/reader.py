@@ -9,7 +9,7 @@ from sqlalchemy import Row
 
 from ripplewire.extraction.extractor import Extraction
 from ripplewire.extraction.queue import ReportQueue
-from ripplewire.llm.base import ModelUnavailable
+from ripplewire.models.base import ModelUnavailable
 from ripplewire_producers.errors import RipplewireError, Unavailable
 
 log = structlog.get_logger()

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from ripplewire.answering.vocabulary import Embeddings, same_root
-from ripplewire.answering.wording import label_words, spoken
+from ripplewire.answering.vocabulary import same_root
+from ripplewire.index.embeddings import Embeddings
+from ripplewire.language.wording import label_words, spoken
 from ripplewire_producers.text import match_key
 
 MOST_LISTED = 60

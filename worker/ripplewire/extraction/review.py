@@ -10,11 +10,11 @@ from ripplewire.extraction.consequences import foresee
 from ripplewire.extraction.queue import EDIT_FIELDS, LOCK
 from ripplewire.extraction.tables import proposals, reports
 from ripplewire.ledger.ledger import Ledger
-from ripplewire_producers.dates import iso_date
 from ripplewire_producers.errors import InvalidInput, NotFound
 from ripplewire_producers.events import parse_event
 from ripplewire_producers.moments import now_micros
 from ripplewire_producers.reports import Proposal, Proposals, Report, Skipped
+from ripplewire_producers.sources.dates import iso_date
 from ripplewire_producers.text import storable
 
 # Takes an event and the name of the key that it is sent under, and returns once the event is durable.

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from ripplewire.answering.wording import FUNCTION_WORDS, label_words, stem
+from ripplewire.language.wording import FUNCTION_WORDS, label_words, stem
 
 _PRONOUNS = frozenset("he she it they we i you his her its their him them this that none unknown".split())  # noqa: SIM905
 _FORMER = re.compile(r"\b(?:former|formerly|ex|then|late|one-time|previously)[ -]((?:\S+ ?){1,5})", re.I)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
-from ripplewire_producers.dates import ENGLISH_MONTHS, iso_date, month_number
 from ripplewire_producers.errors import InvalidInput
+from ripplewire_producers.sources.dates import ENGLISH_MONTHS, iso_date, month_number
 
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _COUNTS = {"a": 1} | {word: n for n, word in enumerate("one two three four five six seven eight nine ten".split(), 1)}  # noqa: SIM905

@@ -11,7 +11,7 @@ import redis
 
 from ripplewire.index.base import IndexUnavailable
 from ripplewire.index.indexer import BATCH, Indexer
-from ripplewire.service.broker import task_name
+from ripplewire.work.broker import task_name
 from ripplewire_producers.moments import to_datetime, to_micros
 from ripplewire_producers.submissions import new_id
 

@@ -11,7 +11,6 @@ from pathlib import Path
 import qdrant_edge as edge
 import structlog
 
-from ripplewire.file_lock import try_lock
 from ripplewire.index.base import IndexUnavailable
 from ripplewire.index.store import (
     KEYWORD_FIELDS,
@@ -23,6 +22,7 @@ from ripplewire.index.store import (
     Scope,
     qdrant_filter,
 )
+from ripplewire.storage.file_lock import try_lock
 
 log = structlog.get_logger()
 _OPTIMIZE_EVERY = 20_000

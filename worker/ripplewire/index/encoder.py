@@ -8,8 +8,8 @@ import numpy as np
 import structlog
 from numpy.typing import NDArray
 
-from ripplewire.hub import first_line, loading_libraries
 from ripplewire.index.base import IndexUnavailable
+from ripplewire.models.hub import first_line, loading_libraries
 
 log = structlog.get_logger()
 

@@ -8,7 +8,6 @@ from itertools import groupby
 
 import structlog
 
-from ripplewire.coordination import Marks
 from ripplewire.index.base import Encoder
 from ripplewire.index.parking import Parking, parked_positions
 from ripplewire.index.store import Payload, Point, PointId, Progress, Scope, VectorStore
@@ -17,6 +16,7 @@ from ripplewire.ledger import refs
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Snapshot
+from ripplewire.work.marks import Marks
 from ripplewire_producers.moments import to_micros
 
 log = structlog.get_logger()

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import structlog
 
-from ripplewire.coordination import Marks
 from ripplewire.ledger.recorded import Recorded
+from ripplewire.work.marks import Marks
 from ripplewire_producers.errors import Unavailable
 
 log = structlog.get_logger()

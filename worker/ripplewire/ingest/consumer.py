@@ -10,9 +10,9 @@ from typing import Any
 import redis
 import structlog
 
-from ripplewire.database import Database, DatabaseUnavailable
 from ripplewire.ledger.recording import Outcome, record
 from ripplewire.ledger.refusals import refusal_row, store_refusals
+from ripplewire.storage.database import Database, DatabaseUnavailable
 from ripplewire_producers.stream import RECEIPTS_PREFIX, STREAM, Entry, decode_entry, park_entry
 from ripplewire_producers.submissions import Rejection, Submission
 

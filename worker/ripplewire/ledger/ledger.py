@@ -5,7 +5,6 @@ from datetime import UTC, tzinfo
 
 from sqlalchemy import bindparam, func, select
 
-from ripplewire.database import Database
 from ripplewire.ledger.history import annotate_superseded
 from ripplewire.ledger.log import Log
 from ripplewire.ledger.recorded import Recorded
@@ -13,6 +12,7 @@ from ripplewire.ledger.recording import HEAD, record
 from ripplewire.ledger.refusals import Refusals
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.ledger.tables import events, tallies
+from ripplewire.storage.database import Database
 from ripplewire_producers.batching import batched
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.events import DEFAULT

@@ -8,10 +8,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, and_, bindparam, exists, func, select, tuple_
 
-from ripplewire.database import Database
 from ripplewire.ledger.recorded import Order, Recorded
 from ripplewire.ledger.tables import events, tallies
 from ripplewire.ledger.timeline import retractions_in_force
+from ripplewire.storage.database import Database
 from ripplewire_producers.batching import batched
 
 EARLIEST, LATEST = -(2**62), 2**62

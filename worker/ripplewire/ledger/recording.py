@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select, text
 
-from ripplewire.database import Database
 from ripplewire.ledger import refs
 from ripplewire.ledger.recorded import Recorded, to_recorded
 from ripplewire.ledger.refusals import refusal_row, store_refusals
 from ripplewire.ledger.tables import events, tallies
+from ripplewire.storage.database import Database
 from ripplewire_producers.batching import batched
 from ripplewire_producers.events import Event
 from ripplewire_producers.moments import SECOND, now_micros

@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, delete, func, select
 
-from ripplewire.database import Database
 from ripplewire.ledger.tables import refusals
+from ripplewire.storage.database import Database
 from ripplewire_producers.errors import NotFound
 from ripplewire_producers.moments import Moment, now_micros
 from ripplewire_producers.replies import Refusal

@@ -3,7 +3,7 @@
 from sqlalchemy import BigInteger, CheckConstraint, Index, LargeBinary, SmallInteger, Table, column, literal_column
 from sqlmodel import Field, SQLModel
 
-from ripplewire.database import PlainText, SerialKey
+from ripplewire.storage.database import PlainText, SerialKey
 
 _IS_ALIAS = column("op") == literal_column("'alias'")
 _HAS_TARGET = column("target_id").is_not(None)

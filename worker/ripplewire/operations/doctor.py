@@ -10,11 +10,11 @@ from typing import Any
 import redis
 from sqlalchemy import text
 
-from ripplewire.database import Database, latest_schema_version
 from ripplewire.operations.findings import Finding, judge_redis
-from ripplewire.service.private_redis import find_redis_server
+from ripplewire.operations.private_redis import find_redis_server
 from ripplewire.settings import Settings
-from ripplewire.watching.receivers import configured_receivers
+from ripplewire.storage.database import Database, latest_schema_version
+from ripplewire.webhooks.receivers import configured_receivers
 from ripplewire_producers.client import Client
 from ripplewire_producers.errors import RipplewireError, Unavailable
 from ripplewire_producers.home import REDIS_URL_FILE, SERVER_URL_FILE, announced_url
@@ -127,14 +127,14 @@ def _qdrant(settings: Settings) -> Iterator[Finding]:
 
 def _model(settings: Settings) -> Iterator[Finding]:
     if settings.llm_url:
-        from ripplewire.llm.server import ServerModel
+        from ripplewire.models.server import ServerModel
 
         with closing(ServerModel(settings.llm_url, settings.llm_model, settings.llm_api_key)) as model:
             model.check()
             yield Finding("model", "ok", f"the server has {model.name}")
         return
-    from ripplewire.llm.conversion import is_converted
-    from ripplewire.llm.local import default_model
+    from ripplewire.models.conversion import is_converted
+    from ripplewire.models.local import default_model
 
     name = settings.llm_model or default_model()
     if is_converted(name):

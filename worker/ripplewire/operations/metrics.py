@@ -12,11 +12,11 @@ from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 
 from ripplewire.core import Core
-from ripplewire.database import Database, DatabaseUnavailable
 from ripplewire.ledger.tables import tallies
+from ripplewire.operations.status import Status, status_of
 from ripplewire.questions.queue import FINAL
 from ripplewire.questions.tables import questions
-from ripplewire.service.status import Status, status_of
+from ripplewire.storage.database import Database, DatabaseUnavailable
 from ripplewire.watching.changes import ChangeLog
 from ripplewire_producers.moments import SECOND, now_micros
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import structlog
 
-from ripplewire.database import DatabaseUnavailable
-from ripplewire.llm.base import ModelUnavailable
+from ripplewire.models.base import ModelUnavailable
 from ripplewire.questions.queue import LEASE, Claimed, QuestionQueue
+from ripplewire.storage.database import DatabaseUnavailable
 from ripplewire_producers.errors import RipplewireError, Unavailable
 from ripplewire_producers.moments import SECOND, now_micros
 from ripplewire_producers.replies import Answer, QuestionRequest

@@ -8,8 +8,8 @@ from typing import Any
 
 from sqlalchemy import Row, delete, func, select, update
 
-from ripplewire.database import Database
 from ripplewire.questions.tables import questions
+from ripplewire.storage.database import Database
 from ripplewire_producers.errors import BacklogFull, InvalidInput, NotFound
 from ripplewire_producers.moments import SECOND, now_micros
 from ripplewire_producers.replies import Answer, QuestionRequest

@@ -3,7 +3,7 @@
 from sqlalchemy import BigInteger, Index, Table
 from sqlmodel import Field, SQLModel
 
-from ripplewire.database import PlainText
+from ripplewire.storage.database import PlainText
 
 
 class QuestionRow(SQLModel, table=True):

@@ -6,8 +6,8 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from ripplewire.answering.graph import KeyRead, far_end
-from ripplewire.answering.mentions import spans
-from ripplewire.answering.wording import tokenize
+from ripplewire.language.mentions import spans
+from ripplewire.language.wording import tokenize
 from ripplewire.ledger import refs
 from ripplewire.ledger.identity import Entity
 from ripplewire.ledger.recorded import Recorded

@@ -11,7 +11,8 @@ from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.tables import events
 from ripplewire.watching.changes import ChangeLog
-from ripplewire.watching.replies import Edit, Kind, WatchChange
+from ripplewire.watching.replies import Kind, WatchChange
+from ripplewire.webhooks.replies import Edit
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.moments import Moment
 from ripplewire_producers.replies import Change

@@ -2,11 +2,11 @@
 
 import time
 
-from ripplewire.coordination import Marks
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.watching.schedule import FOLLOWED, Schedule
 from ripplewire.watching.tables import dependencies
 from ripplewire.watching.touches import BATCH, touched_watches
+from ripplewire.work.marks import Marks
 
 _SAVE_SECONDS = 2
 

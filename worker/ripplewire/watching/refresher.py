@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 import structlog
 
 from ripplewire.answering.graph import KeyRead
-from ripplewire.database import DatabaseUnavailable
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.snapshot import Snapshot
-from ripplewire.llm.base import ModelUnavailable
+from ripplewire.models.base import ModelUnavailable
+from ripplewire.storage.database import DatabaseUnavailable
 from ripplewire.watching.causes import cause_of, differ
 from ripplewire.watching.dependencies import Basis, basis_of
 from ripplewire.watching.replies import WatchChange

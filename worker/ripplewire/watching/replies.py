@@ -4,11 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from ripplewire_producers.replies import Answer, Change, EventRecord, Hop, QuestionStatus, Reply
+from ripplewire_producers.replies import Answer, EventRecord, Hop, QuestionStatus, Reply
 
 Kind = Literal["edit", "change"]
 Trigger = Literal["edit", "date", "retry"]
-DeliveryStatus = Literal["pending", "delivered", "failed"]
 
 
 class WatchChange(Reply):
@@ -44,29 +43,8 @@ class Watch(Answer):
     changes: list[WatchChange] = Field(default=[], description="The latest changes, oldest first.")
 
 
-class Edit(Reply):
-    """A new event in the ledger."""
-
-    event: EventRecord
-    changes: list[Change] | None = Field(
-        default=None, description="The values that it changed, if they were asked for."
-    )
-
-
 class Impact(Reply):
     event: EventRecord
     answers: list[Answer] = Field(description="Past answers that it made stale, newest first.")
     changes: list[WatchChange] = Field(description="The first 1,000 changes that it caused in watches.")
     next: str | None = Field(default=None, description="Pass as `cursor` to search older answers.")
-
-
-class Delivery(Reply):
-    number: int
-    id: str = Field(description="The `webhook-id` header.")
-    receiver: str
-    type: str
-    status: DeliveryStatus
-    attempts: int
-    created_at: str
-    next_attempt_at: str | None
-    problem: str | None

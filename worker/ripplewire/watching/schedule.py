@@ -8,13 +8,13 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Connection, Row, bindparam, case, delete, func, select, update
 
-from ripplewire.coordination import Marks, marks
-from ripplewire.database import Database
+from ripplewire.storage.database import Database
 from ripplewire.watching.changes import ChangeLog
 from ripplewire.watching.dependencies import Dependency
-from ripplewire.watching.outbox import Outbox
 from ripplewire.watching.replies import WatchChange
 from ripplewire.watching.tables import dependencies, watches
+from ripplewire.webhooks.outbox import Outbox
+from ripplewire.work.marks import Marks, marks
 from ripplewire_producers.moments import SECOND, now_micros
 from ripplewire_producers.replies import Answer, QuestionRequest
 from ripplewire_producers.submissions import new_id
@@ -144,9 +144,9 @@ class Schedule:
             )
             if refreshed.obsolete:
                 connection.execute(_DROP_DEPENDENCY, _dependency_rows(claimed, refreshed.obsolete))
-            if refreshed.change:
-                self._changes.append(connection, refreshed.change)
-                self._outbox.add_change(connection, refreshed.change)
+            if change := refreshed.change:
+                self._changes.append(connection, change)
+                self._outbox.add_change(connection, change.namespace, change.changed_at, change)
 
     def postpone(self, claimed: Claimed, trouble: str) -> None:
         """The longer it has waited, the longer the pause, so that an outage does not keep every watch spinning."""

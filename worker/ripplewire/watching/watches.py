@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Row, delete, func, insert, select
 
-from ripplewire.coordination import Marks
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.watching.changes import ChangeLog
 from ripplewire.watching.replies import Watch, WatchChange
 from ripplewire.watching.schedule import FOLLOWED, LOCK
 from ripplewire.watching.tables import changes, dependencies, watches
 from ripplewire.watching.touches import BATCH, touched_watches
+from ripplewire.work.marks import Marks
 from ripplewire_producers.errors import InvalidInput, NotFound
 from ripplewire_producers.moments import SECOND, Moment, now_micros
 from ripplewire_producers.replies import QuestionRequest

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
-from ripplewire.watching.outbox import Outbox
-from ripplewire.watching.replies import Delivery, DeliveryStatus
 from ripplewire.web.access import CallerDep
 from ripplewire.web.dependencies import CoreDep, Limit
+from ripplewire.webhooks.outbox import Outbox
+from ripplewire.webhooks.replies import Delivery, DeliveryStatus
 
 router = APIRouter(prefix="/v1/deliveries", tags=["operations"])
 

@@ -10,8 +10,8 @@ from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from ripplewire.core import Core
-from ripplewire.database import DatabaseUnavailable
 from ripplewire.ledger import undo
+from ripplewire.storage.database import DatabaseUnavailable
 from ripplewire.web.access import Caller, CallerDep
 from ripplewire.web.dependencies import CoreDep, Limit, Namespace, NamespaceName, SnapshotDep
 from ripplewire_producers.batching import batched

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
-from ripplewire.coordination import Marks
 from ripplewire.index.indexer import GENERATION
 from ripplewire.index.search import search_facts
 from ripplewire.ledger.reads import diff_page, history_page
 from ripplewire.web.access import CallerDep
 from ripplewire.web.dependencies import CoreDep, Cursor, Limit, Namespace, SnapshotDep
+from ripplewire.work.marks import Marks
 from ripplewire_producers.events import DEFAULT
 from ripplewire_producers.replies import Diff, History, Hit, Reading
 

@@ -9,7 +9,7 @@ from ripplewire.access.keyring import Keyring
 from ripplewire.access.keys import ApiKey, Keys, digest_of
 from ripplewire.access.origins import is_from_other_origin, names_this_machine
 from ripplewire.access.sessions import Sessions
-from ripplewire.database import Database, DatabaseUnavailable
+from ripplewire.storage.database import Database, DatabaseUnavailable
 from ripplewire.web.access import Caller
 from ripplewire.web.errors import error_response
 

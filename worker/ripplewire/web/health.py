@@ -5,7 +5,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from ripplewire.operations.metrics import exposition
-from ripplewire.service.status import Status, status_of, why_not_recording
+from ripplewire.operations.status import Status, status_of, why_not_recording
 from ripplewire.web.access import CallerDep
 from ripplewire.web.dependencies import CoreDep, NamespaceName
 from ripplewire_producers.errors import Unavailable

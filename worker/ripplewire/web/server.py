@@ -6,10 +6,10 @@ from types import FrameType
 import uvicorn
 
 from ripplewire.core import Core
+from ripplewire.operations.listening import listen
 from ripplewire.settings import Settings
-from ripplewire.watching.receivers import configured_receivers
 from ripplewire.web.app import create_app
-from ripplewire.web.listening import listen
+from ripplewire.webhooks.receivers import configured_receivers
 
 
 class _Server(uvicorn.Server):

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Header, Query, Request
 from fastapi.responses import StreamingResponse
 from starlette.exceptions import HTTPException
 
-from ripplewire.database import DatabaseUnavailable
+from ripplewire.storage.database import DatabaseUnavailable
 from ripplewire.watching.feed import Feed, Place
 from ripplewire.watching.replies import Kind
 from ripplewire.web.access import CallerDep

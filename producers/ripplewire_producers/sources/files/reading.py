@@ -1,0 +1,178 @@
+"""One file, whatever its format, as a stream of events."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from ripplewire_producers.errors import InvalidInput
+from ripplewire_producers.limits import FIELD_BYTES
+from ripplewire_producers.sources.dates import AmbiguousOrder, DateOrder, iso_date, order_shown_by
+from ripplewire_producers.sources.files import benchmarks, delimited, json_rows
+from ripplewire_producers.sources.files.columns import EXTRA, ColumnMap
+from ripplewire_producers.sources.files.content import Content
+from ripplewire_producers.sources.files.encoding import detect_encoding, open_text, undecodable
+from ripplewire_producers.sources.files.rows import Row, UnreadableFile
+from ripplewire_producers.sources.files.tables import read_table
+from ripplewire_producers.sources.files.workbooks import read_workbook
+from ripplewire_producers.text import storable
+
+_DATE_FIELDS = ("time", "valid_from", "valid_to")
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file",
+    b"%PDF": "a PDF",
+    b"PAR1": "a Parquet file",
+    b"\xfd7zXZ": "compressed with xz",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
+    b"BZh9": "compressed with bzip2",
+}
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """`namespace` and `source` are for the rows that name none."""
+
+    namespace: str = "default"
+    source: str | None = None
+    columns: ColumnMap = field(default_factory=ColumnMap)
+    date_order: DateOrder | None = None
+    years_from: int | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+
+
+class EventFile:
+    def __init__(self, content: Content, options: FileOptions) -> None:
+        self._content = content
+        self._options = options
+        # What was understood, known once rows have been read. Remarks are choices that the user may want to change.
+        self.format = ""
+        self.remarks: dict[str, None] = {}
+
+    def rows(self) -> Iterator[Row]:
+        """The value of a row with a problem is an event that is sure to be refused, and so kept for inspection."""
+        for number, row in enumerate(self._as_written(), 1):
+            event_id = f"{self._content.digest[:16]}-{number:09d}"
+            if row.problem or not isinstance(row.value, dict):
+                problem = row.problem or InvalidInput(None, "an event must be a JSON object")
+                text = storable(str(row.value)[: FIELD_BYTES["text"] // 4])
+                stand_in = {"unreadable": f"{row.place}: {problem}", "text": text}
+                yield row._replace(value=self._with_defaults(stand_in, event_id), problem=problem)
+            elif "specversion" in row.value:
+                if isinstance(data := row.value.get("data"), dict):
+                    self._place_in_namespace(data)
+                yield row
+            else:
+                event = self._with_defaults(row.value, event_id)
+                yield Row(row.line, event, self._find_undecodable(event) or self._settle_dates(event), row.sheet)
+
+    def _as_written(self) -> Iterator[Row]:
+        start, options = self._content.head()[:8], self._options
+        for mark, kind in _OTHER_FORMATS.items():
+            if start.startswith(mark):
+                raise UnreadableFile(f"it is {kind}; save it as xlsx, CSV or JSON Lines, gzipped or not")
+        if start.startswith(b"PK\x03\x04"):
+            self.format = "xlsx"
+            with self._content.open() as file:
+                yield from read_workbook(file, options.sheet, options.columns, self._remark)
+            return
+        with open_text(self._content, self._encoding) as text:
+            head = text.read(200_000)
+        with open_text(self._content, self._encoding) as text:
+            if json_rows.looks_like_json(head):
+                by_line = json_rows.has_one_value_a_line(head)
+                self.format = f"{'JSON Lines' if by_line else 'JSON'}, {self._encoding}"
+                values = json_rows.read_lines(text) if by_line else json_rows.read_document(text)
+                yield from map(self._renamed, benchmarks.distinct_edits(values))
+            else:
+                separator = delimited.find_separator(head, options.columns)
+                self.format = f"a table with {delimited.SEPARATORS[separator]}, {self._encoding}"
+                yield from read_table(delimited.read_cells(text, separator), options.columns, self._remark)
+
+    @cached_property
+    def _encoding(self) -> str:
+        encoding = self._options.encoding or detect_encoding(self._content)
+        if encoding == "windows-1252" and not self._options.encoding:
+            self._remark("it is not UTF-8, and is read as Windows-1252; --encoding names another")
+        return encoding
+
+    def _remark(self, text: str) -> None:
+        self.remarks[text] = None
+
+    def _renamed(self, row: Row) -> Row:
+        columns, written = self._options.columns, row.value
+        if row.problem or not isinstance(written, dict) or "specversion" in written or not columns.renames(written):
+            return row
+        event: dict[str, Any] = {}
+        extras = {}
+        for key, value in written.items():
+            name = columns.field_of_key(key)
+            if name == EXTRA:
+                extras[key] = value
+            elif name in event:
+                return row._replace(problem=InvalidInput(name, "is given twice"))
+            else:
+                event[name] = value
+        if extras:
+            event["meta"] = extras | ({"meta": event["meta"]} if "meta" in event else {})
+        return row._replace(value=event)
+
+    def _with_defaults(self, event: dict[str, Any], event_id: str) -> dict[str, Any]:
+        for name in ("subject", "relation", "object"):
+            if type(event.get(name)) is str:
+                event[name] = event[name].strip()
+        if _is_blank(event.get("id")):
+            event["id"] = event_id
+        if self._options.source and _is_blank(event.get("source")):
+            event["source"] = self._options.source
+        self._place_in_namespace(event)
+        return event
+
+    def _place_in_namespace(self, event: dict[str, Any]) -> None:
+        wanted = self._options.namespace
+        if wanted != "default":
+            if _is_blank(event.get("namespace")):
+                event["namespace"] = wanted
+            elif event["namespace"] != wanted:
+                self._remark(f"rows that name a namespace of their own go there, not to {wanted}")
+
+    def _find_undecodable(self, event: dict[str, Any]) -> InvalidInput | None:
+        for name, value in event.items():
+            if type(value) is str and undecodable(value):
+                return InvalidInput(name, f"holds bytes that are not {self._encoding}; correct them, or use --encoding")
+        return None
+
+    def _settle_dates(self, event: dict[str, Any]) -> InvalidInput | None:
+        for name in _DATE_FIELDS:
+            if isinstance(value := event.get(name), str | int | float) and value != "":
+                try:
+                    event[name] = self._date(str(value), name) if str(value).strip() else None
+                except InvalidInput as error:
+                    return error
+        return None
+
+    def _date(self, written: str, name: str) -> str:
+        order, years_from = self._options.date_order, self._options.years_from
+        if order or order_shown_by(written) or written.count(".") < 2:
+            try:
+                return iso_date(written, name, order, years_from)
+            except AmbiguousOrder:
+                pass
+        # Its own column tells, or else the file's other dates do. Dates that contradict each other tell nothing.
+        shown = self._orders_shown[name] or set().union(*self._orders_shown.values())
+        return iso_date(written, name, next(iter(shown)) if len(shown) == 1 else None, years_from)
+
+    @cached_property
+    def _orders_shown(self) -> dict[str, set[DateOrder]]:
+        """Takes a second pass over the file, which one with no doubtful date never pays for."""
+        shown: dict[str, set[DateOrder]] = defaultdict(set)
+        for row in self._as_written():
+            for name in _DATE_FIELDS if isinstance(row.value, dict) else ():
+                if isinstance(value := row.value.get(name), str) and (order := order_shown_by(value)):
+                    shown[name].add(order)
+        return shown
+
+
+def _is_blank(value: object) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())

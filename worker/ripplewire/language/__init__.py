@@ -1,0 +1,1 @@
+"""English words, names, dates and figures. No I/O."""

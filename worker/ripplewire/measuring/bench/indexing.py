@@ -1,0 +1,42 @@
+"""How much of the encoder's speed the indexer keeps."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ripplewire.core import Core
+from ripplewire.index.base import Encoder
+from ripplewire.index.edge import EdgeStore
+from ripplewire.index.indexer import Indexer
+from ripplewire.measuring.bench.rig import Figures, made_up_events, private_settings, scaled, seconds_of
+
+
+class _Noting:
+    def __init__(self, encoder: Encoder) -> None:
+        self.name = encoder.name
+        self.batches: list[Sequence[str]] = []
+        self._encoder = encoder
+
+    def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        self.batches.append(texts)
+        return self._encoder.encode(texts)
+
+
+def measure(folder: Path, redis_url: str, scale: float) -> Figures:
+    """The baseline encodes exactly the texts that the indexer did. They take turns, as a machine's speed drifts."""
+    count = scaled(10_000, scale)
+    ours = alone = 0.0
+    with closing(Core(private_settings(folder, redis_url))) as core, closing(EdgeStore(folder / "index")) as store:
+        core.ledger.record(made_up_events(count))
+        core.encoder.encode(["warm up"] * 64)
+        noting = _Noting(core.encoder)
+        indexer = Indexer(core.ledger, noting, store)
+        while indexer.position() < count:
+            ours += seconds_of(indexer.step)
+            alone += sum(seconds_of(partial(core.encoder.encode, batch)) for batch in noting.batches)
+            noting.batches.clear()
+    return {"events a second": count / ours, "encoder alone, events a second": count / alone, "ratio": alone / ours}

@@ -1,0 +1,1 @@
+"""Measurements that are run as modules, with `python -m`."""

@@ -1,0 +1,29 @@
+"""The index worker: follows the ledger, and serves searches to processes that have no index of their own."""
+
+from functools import partial
+from typing import Any, cast
+
+from ripplewire.core import Core
+from ripplewire.index.access import OwnIndex, serve_search
+from ripplewire.index.indexer import GENERATION
+from ripplewire.work.leases import Lease
+from ripplewire.work.marks import Marks
+from ripplewire.workers.work import Job, Loop, Work
+
+
+def work(core: Core) -> Work:
+    lease = Lease(core.database, "index", core.node)
+
+    def follow() -> int:
+        if core.indexer.store.is_shared:
+            core.indexer.load_encoder()  # It can take longer than the lease lasts.
+            if not lease.hold():
+                return 0
+        return core.indexer.step()
+
+    def details() -> dict[str, Any]:
+        generation = Marks(core.database).get(GENERATION)
+        return {"generation": generation, "position": core.indexer.position(), "encoder": core.encoder.name}
+
+    search = Job("search", partial(serve_search, cast(OwnIndex, core.vectors), core.redis), concurrency=8)
+    return Work(loops=[Loop("index", follow, rest_seconds=0.25, details=details)], jobs=[search])
