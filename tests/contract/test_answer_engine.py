@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ripplewire.answering.demonstrations import Demonstration
+from ripplewire.answering.demonstrations.demonstration import Demonstration
+from ripplewire.answering.demonstrations.pool import Pool
 from ripplewire.answering.engine import Engine, KeyRead
-from ripplewire.answering.pool import Pool
 from ripplewire.index.access import OwnIndex
 from ripplewire.index.edge import EdgeStore
 from ripplewire.index.indexer import Indexer

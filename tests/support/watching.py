@@ -8,7 +8,7 @@ import re
 import threading
 import time
 
-from ripplewire.answering.graph import Graph, KeyRead, Step
+from ripplewire.answering.chains.graph import Graph, KeyRead, Step
 from ripplewire.questions.queue import QuestionQueue
 from ripplewire.watching.follower import Follower
 from ripplewire.watching.impact import impact_of

@@ -5,9 +5,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ripplewire.answering import generation, paper_prompts, prompts
-from ripplewire.answering.demonstrations import builtin, parse_demonstration, read_records
+from ripplewire.answering import prompts
+from ripplewire.answering.demonstrations import generation
+from ripplewire.answering.demonstrations.demonstration import builtin, parse_demonstration, read_records
 from ripplewire.answering.options import check_options
+from ripplewire.answering.paper import prompts as paper_prompts
 from ripplewire.language.direction import sentence
 from ripplewire.language.figures import magnitudes
 from ripplewire.language.periods import find_period

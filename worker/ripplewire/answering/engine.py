@@ -4,15 +4,15 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from ripplewire.answering import paper
-from ripplewire.answering.chain import answer_by_chain
+from ripplewire.answering.chains.follower import answer_by_chain
+from ripplewire.answering.chains.graph import KeyRead
+from ripplewire.answering.demonstrations.pool import Pool
 from ripplewire.answering.dialogue import Dialogue
-from ripplewire.answering.graph import KeyRead
-from ripplewire.answering.grounding import reads_near
 from ripplewire.answering.inquiry import Inquiry, Outcome, Studies
 from ripplewire.answering.memo import Memo
 from ripplewire.answering.options import DEFAULT_STRATEGY, check_options
-from ripplewire.answering.pool import Pool
+from ripplewire.answering.paper import strategies as paper
+from ripplewire.answering.paper.grounding import reads_near
 from ripplewire.answering.reading import read_question
 from ripplewire.index.base import Encoder, VectorSearch
 from ripplewire.ledger.snapshot import Snapshot

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
-from ripplewire.answering.demonstrations import Demonstration
+from ripplewire.answering.chains.graph import KeyRead
+from ripplewire.answering.demonstrations.demonstration import Demonstration
+from ripplewire.answering.demonstrations.pool import Pool
 from ripplewire.answering.dialogue import Dialogue
-from ripplewire.answering.graph import KeyRead
-from ripplewire.answering.lexicon import Lexicon, share_of_figures
 from ripplewire.answering.memo import Memo
 from ripplewire.answering.options import Options
-from ripplewire.answering.pool import Pool
+from ripplewire.answering.planning.lexicon import Lexicon, share_of_figures
+from ripplewire.answering.planning.vocabulary import Vocabulary
 from ripplewire.answering.reading import Question
-from ripplewire.answering.vocabulary import Vocabulary
 from ripplewire.index.base import Encoder, VectorSearch
 from ripplewire.index.embeddings import Embeddings
 from ripplewire.language.wording import spoken

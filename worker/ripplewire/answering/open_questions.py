@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ripplewire.answering import paper_prompts
-from ripplewire.answering.demonstrations import Demonstration
-from ripplewire.answering.graph import Graph, KeyRead, Step, Walk, cite
-from ripplewire.answering.grounding import ground, guessed, holds_name, reads_near
+from ripplewire.answering.chains.graph import Graph, KeyRead, Step, Walk, cite
+from ripplewire.answering.chains.ranking import Fit
+from ripplewire.answering.chains.search import search, separate_names
+from ripplewire.answering.demonstrations.demonstration import Demonstration
 from ripplewire.answering.inquiry import Inquiry, Outcome
-from ripplewire.answering.ranking import Fit
-from ripplewire.answering.search import search, separate_names
+from ripplewire.answering.paper import prompts as paper_prompts
+from ripplewire.answering.paper.grounding import ground, guessed, holds_name, reads_near
 from ripplewire.answering.thought import state
 from ripplewire.index.search import search_facts
 from ripplewire.language.figures import is_date, is_figure, magnitudes, wants_greater

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ripplewire.answering.demonstrations import DemoHop
-from ripplewire.answering.graph import Step
+from ripplewire.answering.chains.graph import Step
+from ripplewire.answering.demonstrations.demonstration import DemoHop
 from ripplewire.language.direction import question_for
 from ripplewire.language.wording import one_line, spoken
 from ripplewire.models.base import Message, Prompt

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ripplewire.answering.graph import Walk
+from ripplewire.answering.chains.graph import Walk
 from ripplewire.language.direction import sentence
 from ripplewire.language.wording import spoken
 from ripplewire_producers.replies import Hop

@@ -12,7 +12,7 @@ from ripplewire.cli.output import complain, counted, print_json, progress_bar, s
 from ripplewire_producers.errors import InvalidInput, RipplewireError
 
 if TYPE_CHECKING:
-    from ripplewire.answering.demonstrations import Demonstration
+    from ripplewire.answering.demonstrations.demonstration import Demonstration
     from ripplewire_producers.client import Client
 
 app = typer.Typer()
@@ -61,7 +61,7 @@ def import_demos(
     as_json: AsJson = False,
 ) -> None:
     """Add demonstrations from a file. Their facts do not enter the ledger. Importing twice is harmless."""
-    from ripplewire.answering.demonstrations import parse_demonstration, read_records
+    from ripplewire.answering.demonstrations.demonstration import parse_demonstration, read_records
 
     try:
         records = read_records(read_file(file))
@@ -95,8 +95,8 @@ def generate_demos(
     as_json: AsJson = False,
 ) -> None:
     """Have the model write demonstrations. Malformed and long-winded ones are dropped."""
-    from ripplewire.answering.demonstrations import parse_demonstration
-    from ripplewire.answering.generation import generate
+    from ripplewire.answering.demonstrations.demonstration import parse_demonstration
+    from ripplewire.answering.demonstrations.generation import generate
     from ripplewire.core import Core
     from ripplewire.settings import load_settings
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ripplewire.answering.vocabulary import same_root
+from ripplewire.answering.planning.vocabulary import same_root
 from ripplewire.index.embeddings import Embeddings
 from ripplewire.language.wording import label_words, spoken
 from ripplewire_producers.text import match_key

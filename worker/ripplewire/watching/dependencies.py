@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from ripplewire.answering.graph import KeyRead, far_end
+from ripplewire.answering.chains.graph import KeyRead, far_end
 from ripplewire.language.mentions import spans
 from ripplewire.language.wording import tokenize
 from ripplewire.ledger import refs

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import structlog
 
-from ripplewire.answering.graph import KeyRead
+from ripplewire.answering.chains.graph import KeyRead
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.models.base import ModelUnavailable

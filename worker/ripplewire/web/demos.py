@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field
 
-from ripplewire.answering.demonstrations import Demonstration
-from ripplewire.answering.pool import Origin, Pool
+from ripplewire.answering.demonstrations.demonstration import Demonstration
+from ripplewire.answering.demonstrations.pool import Origin, Pool
 from ripplewire.web.access import CallerDep
 from ripplewire.web.dependencies import CoreDep, Limit, Namespace
 from ripplewire_producers.events import DEFAULT

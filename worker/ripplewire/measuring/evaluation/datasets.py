@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from ripplewire.answering.demonstrations import Demonstration, from_mquake, read_records
+from ripplewire.answering.demonstrations.demonstration import Demonstration, from_mquake, read_records
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.text import match_key
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ripplewire.answering.demonstrations import Demonstration
+from ripplewire.answering.demonstrations.demonstration import Demonstration
 from ripplewire.measuring.evaluation.datasets import Case, Dataset, Triple
 from ripplewire_producers.batching import batched
 from ripplewire_producers.errors import InvalidInput

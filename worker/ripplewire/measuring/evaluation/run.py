@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ripplewire.answering.demonstrations import Demonstration, builtin
+from ripplewire.answering.demonstrations.demonstration import Demonstration, builtin
+from ripplewire.answering.demonstrations.generation import generate
+from ripplewire.answering.demonstrations.pool import Pool
 from ripplewire.answering.engine import Engine
-from ripplewire.answering.generation import generate
 from ripplewire.answering.options import STRATEGIES, check_options
-from ripplewire.answering.pool import Pool
 from ripplewire.index.base import Encoder, IndexUnavailable
 from ripplewire.index.edge import EdgeStore
 from ripplewire.index.indexer import Indexer

@@ -15,16 +15,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
+from ripplewire.answering.chains.graph import Graph, Step
+from ripplewire.answering.chains.planner import Planner
+from ripplewire.answering.chains.ranking import WEIGHTS
+from ripplewire.answering.chains.support import SUPPORT, Support
+from ripplewire.answering.demonstrations.pool import Pool
 from ripplewire.answering.dialogue import Dialogue
-from ripplewire.answering.graph import Graph, Step
 from ripplewire.answering.inquiry import Inquiry, Studies
 from ripplewire.answering.memo import Memo
 from ripplewire.answering.options import Options
-from ripplewire.answering.planner import Planner
-from ripplewire.answering.pool import Pool
-from ripplewire.answering.ranking import WEIGHTS
 from ripplewire.answering.reading import read_question
-from ripplewire.answering.support import SUPPORT, Support
 from ripplewire.core import Core
 from ripplewire.language.wording import plain
 from ripplewire.measuring.evaluation.datasets import Triple, read_dataset

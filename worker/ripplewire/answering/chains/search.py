@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ripplewire.answering.graph import Graph, Step
+from ripplewire.answering.chains.graph import Graph, Step
+from ripplewire.answering.chains.ranking import Fit, name_score
+from ripplewire.answering.chains.support import SUPPORT, Support
+from ripplewire.answering.planning.vocabulary import Vocabulary
 from ripplewire.answering.prompts import MOST_HOPS
-from ripplewire.answering.ranking import Fit, name_score
 from ripplewire.answering.reading import Question
-from ripplewire.answering.support import SUPPORT, Support
-from ripplewire.answering.vocabulary import Vocabulary
 from ripplewire.language.mentions import Mention, unstored_mentions
 from ripplewire.language.wording import asked_by
 from ripplewire_producers.text import match_key

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ripplewire.answering.demonstrations import DemoHop, Demonstration, builtin
+from ripplewire.answering.demonstrations.demonstration import DemoHop, Demonstration, builtin
 from ripplewire.language.figures import is_figure
 from ripplewire.language.wording import (
     QUESTION_WORDS,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ripplewire.answering.graph import KeyRead, far_end
+from ripplewire.answering.chains.graph import KeyRead, far_end
 from ripplewire.answering.inquiry import Inquiry
 from ripplewire.answering.prompts import UNKNOWN
 from ripplewire.language.wording import plain

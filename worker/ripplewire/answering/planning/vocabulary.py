@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ripplewire.answering.lexicon import Lexicon, Matrix
+from ripplewire.answering.planning.lexicon import Lexicon, Matrix
 from ripplewire.index.embeddings import Embeddings
 from ripplewire.language.direction import Form, form_of
 from ripplewire.language.verbs import base_form

@@ -9,13 +9,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ripplewire.answering import paper_prompts, prompts
-from ripplewire.answering.demonstrations import Demonstration, builtin
+from ripplewire.answering import prompts
+from ripplewire.answering.chains.graph import cite
+from ripplewire.answering.demonstrations.demonstration import Demonstration, builtin
 from ripplewire.answering.dialogue import BadReply, sampled
-from ripplewire.answering.graph import cite
-from ripplewire.answering.grounding import ground, holds_name, reads_near
 from ripplewire.answering.inquiry import Inquiry, Outcome
-from ripplewire.answering.paper_prompts import Reasoned
+from ripplewire.answering.paper import prompts as paper_prompts
+from ripplewire.answering.paper.grounding import ground, holds_name, reads_near
+from ripplewire.answering.paper.prompts import Reasoned
 from ripplewire.index.search import search_facts
 from ripplewire.language.direction import question_for, sentence
 from ripplewire.language.wording import one_line, plain

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ripplewire.answering import prompts
-from ripplewire.answering.graph import Graph, Step
+from ripplewire.answering.chains.graph import Graph, Step
 from ripplewire.answering.inquiry import Inquiry
 from ripplewire.language.direction import question_for
 from ripplewire.language.spelling import Likeness, likeness

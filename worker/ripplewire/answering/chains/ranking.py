@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ripplewire.answering.lexicon import Matrix, head_words, is_telling
-from ripplewire.answering.vocabulary import Vocabulary, ramp
+from ripplewire.answering.planning.lexicon import Matrix, head_words, is_telling
+from ripplewire.answering.planning.vocabulary import Vocabulary, ramp
 from ripplewire.language.direction import is_mutual, points_inverse
 from ripplewire.language.mentions import Mention, capitals
 from ripplewire.language.wording import QUESTION_WORDS, TELLING_QUESTION_WORDS, Token, asked_by, label_words, stem

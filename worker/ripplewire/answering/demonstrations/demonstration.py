@@ -135,7 +135,7 @@ def _read_line(number: int, line: str) -> tuple[str, Any]:
 
 @cache
 def builtin() -> tuple[Demonstration, ...]:
-    text = files("ripplewire.answering").joinpath("builtin.txt").read_text(encoding="utf-8")
+    text = files("ripplewire.answering.demonstrations").joinpath("builtin.txt").read_text(encoding="utf-8")
     lines = [line for line in text.splitlines() if not line.startswith("#")]
     return tuple(_from_block(*block) for filled, block in groupby(lines, bool) if filled)
 

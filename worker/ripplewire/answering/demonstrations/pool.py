@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, delete, func, select
 
-from ripplewire.answering.demonstrations import Demonstration, builtin
+from ripplewire.answering.demonstrations.demonstration import Demonstration, builtin
 from ripplewire.answering.tables import demonstrations
 from ripplewire.storage.database import Database
 from ripplewire_producers.batching import batched

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pydantic import ValidationError
 
-from ripplewire.answering import paper_prompts
-from ripplewire.answering.demonstrations import Demonstration
+from ripplewire.answering.demonstrations.demonstration import Demonstration
+from ripplewire.answering.paper import prompts as paper_prompts
 from ripplewire.models.base import LanguageModel
 
 TRIES_EACH = 3

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ripplewire.answering.demonstrations import Demonstration
+from ripplewire.answering.demonstrations.demonstration import Demonstration
 from ripplewire.answering.prompts import conversation, first_line, parse_name, verdict
 from ripplewire.language.wording import one_line
 from ripplewire.models.base import Prompt

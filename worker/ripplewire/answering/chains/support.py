@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from ripplewire.answering.graph import Graph, Step, far_end
+from ripplewire.answering.chains.graph import Graph, Step, far_end
 from ripplewire.ledger import refs
 from ripplewire.ledger.identity import Entity
 from ripplewire_producers.errors import AmbiguousName

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from ripplewire.answering import prompts
+from ripplewire.answering.chains.graph import Graph, Step
+from ripplewire.answering.chains.ranking import Fit
+from ripplewire.answering.chains.search import Found, find_again, likely_starts, new_relations, search, separate_names
 from ripplewire.answering.dialogue import BadReply, sampled
-from ripplewire.answering.graph import Graph, Step
 from ripplewire.answering.inquiry import Inquiry
+from ripplewire.answering.planning.vocabulary import Vocabulary
 from ripplewire.answering.prompts import Proposal
-from ripplewire.answering.ranking import Fit
-from ripplewire.answering.search import Found, find_again, likely_starts, new_relations, search, separate_names
-from ripplewire.answering.vocabulary import Vocabulary
 from ripplewire.language.mentions import Mention
 from ripplewire.language.wording import asked_by, label_words
 

@@ -1,0 +1,1 @@
+"""RippleCOT as its paper describes it, and the paper's baselines."""

@@ -1,0 +1,1 @@
+"""Typed queries, and running them at one ledger position. No model takes part."""
