@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from ripplewire_producers.queries import Query
 from ripplewire_producers.text import check_storable
 
 
@@ -195,6 +196,7 @@ class Hop(Reply):
     event_id: str | None = None
     source: str | None = None
     valid_from: str | None = None
+    valid_to: str | None = None
     disputed_by: list[Claim] = []
 
 
@@ -224,7 +226,10 @@ class Answer(Reply):
     status: QuestionStatus
     answer: str | None = None
     answers: list[str] = []
+    total: int | None = Field(default=None, description="How many answers there are, on all pages.")
+    next: str | None = Field(default=None, description="Pass as `cursor`, with `query`, for the following page.")
     thought: str | None = None
+    query: Query | None = Field(default=None, description="The query that was run.")
     hops: list[Hop] = []
     position: int | None = None
     model: str | None = None

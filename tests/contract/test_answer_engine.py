@@ -6,7 +6,8 @@ import pytest
 
 from ripplewire.answering.demonstrations.demonstration import Demonstration
 from ripplewire.answering.demonstrations.pool import Pool
-from ripplewire.answering.engine import Engine, KeyRead
+from ripplewire.answering.engine import Engine
+from ripplewire.answering.outcome import KeyRead
 from ripplewire.index.access import OwnIndex
 from ripplewire.index.edge import EdgeStore
 from ripplewire.index.indexer import Indexer

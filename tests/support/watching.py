@@ -8,7 +8,8 @@ import re
 import threading
 import time
 
-from ripplewire.answering.chains.graph import Graph, KeyRead, Step
+from ripplewire.answering.chains.graph import Graph, Step
+from ripplewire.answering.outcome import KeyRead, Outcome
 from ripplewire.questions.queue import QuestionQueue
 from ripplewire.watching.follower import Follower
 from ripplewire.watching.impact import impact_of
@@ -40,7 +41,7 @@ def walk_chain(snapshot, request):
         status, walk.values = "ambiguous", []
         reads.append(KeyRead(walk.ambiguity.name, None, None))
     values = {"answers": walk.values, "answer": ", ".join(walk.values) or None}
-    return Answer(status=status, hops=walk.hops, position=snapshot.position, **values), reads
+    return Outcome(Answer(status=status, hops=walk.hops, position=snapshot.position, **values), reads)
 
 
 class Desk:
@@ -94,7 +95,7 @@ class Desk:
         queue.submit([request])
         claimed = queue.claim(accept_suspects=True)
         snapshot = self.ledger.snapshot(self.namespace, request.at, request.known_at, request.position)
-        answer, reads = walk_chain(snapshot, request)
+        answer, reads, _ = walk_chain(snapshot, request)
         queue.finish(claimed, answer, json.loads(json.dumps([read._asdict() for read in reads])))
         return claimed.id
 

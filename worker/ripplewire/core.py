@@ -18,7 +18,8 @@ from ripplewire_producers.replies import QuestionRequest
 if TYPE_CHECKING:
     import redis
 
-    from ripplewire.answering.engine import Engine, Outcome
+    from ripplewire.answering.engine import Engine
+    from ripplewire.answering.outcome import Outcome
     from ripplewire.index.base import Encoder, VectorSearch
     from ripplewire.index.indexer import Indexer
     from ripplewire.models.local import LocalModel

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from ripplewire.answering.chains.follower import answer_by_chain
-from ripplewire.answering.chains.graph import KeyRead
 from ripplewire.answering.demonstrations.pool import Pool
 from ripplewire.answering.dialogue import Dialogue
-from ripplewire.answering.inquiry import Inquiry, Outcome, Studies
+from ripplewire.answering.inquiry import Inquiry, Studies
 from ripplewire.answering.memo import Memo
 from ripplewire.answering.options import DEFAULT_STRATEGY, check_options
+from ripplewire.answering.outcome import Outcome
 from ripplewire.answering.paper import strategies as paper
 from ripplewire.answering.paper.grounding import reads_near
 from ripplewire.answering.reading import read_question
@@ -20,8 +20,6 @@ from ripplewire.models.base import LanguageModel, ModelError, ModelUnavailable
 from ripplewire.storage.database import Database
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.replies import Answer, QuestionRequest
-
-__all__ = ["Engine", "KeyRead", "Outcome"]
 
 Strategy = Callable[[Inquiry], Outcome]
 
@@ -77,11 +75,11 @@ class Engine:
         )
         strategy = _STRATEGIES[request.strategy or DEFAULT_STRATEGY]
         try:
-            answer, reads = strategy(inquiry) if request.at else _in_its_period(strategy, inquiry)
+            answer, reads, stale_at = strategy(inquiry) if request.at else _in_its_period(strategy, inquiry)
         except ModelUnavailable:
             raise
         except (ModelError, InvalidInput) as error:
-            answer, reads = Answer(status="failed", reason=str(error)), reads_near(inquiry, ())
+            answer, reads, stale_at = Outcome(Answer(status="failed", reason=str(error)), reads_near(inquiry, ()))
         finally:
             memo.save()
         answer.question, answer.namespace, answer.position = request.question, snapshot.namespace, snapshot.position
@@ -89,7 +87,7 @@ class Engine:
         answer.model = self._model.name
         answer.usage = inquiry.dialogue.usage
         answer.usage.seconds = round(time.monotonic() - began, 3)
-        return Outcome(answer, list(dict.fromkeys(reads)))
+        return Outcome(answer, list(dict.fromkeys(reads)), stale_at)
 
 
 def _in_its_period(strategy: Strategy, inquiry: Inquiry) -> Outcome:

@@ -5,9 +5,8 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
-from ripplewire.answering.chains.graph import KeyRead
 from ripplewire.answering.demonstrations.demonstration import Demonstration
 from ripplewire.answering.demonstrations.pool import Pool
 from ripplewire.answering.dialogue import Dialogue
@@ -20,16 +19,10 @@ from ripplewire.index.base import Encoder, VectorSearch
 from ripplewire.index.embeddings import Embeddings
 from ripplewire.language.wording import spoken
 from ripplewire.ledger.snapshot import Snapshot
-from ripplewire_producers.replies import Answer
 
 T = TypeVar("T")
 
 _MOST_RELATIONS = 400
-
-
-class Outcome(NamedTuple):
-    answer: Answer
-    reads: list[KeyRead]
 
 
 class _Recent(Generic[T]):

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ripplewire.answering.chains.graph import Graph, KeyRead, Step, Walk, cite
+from ripplewire.answering.chains.graph import Graph, Step, Walk, cite
 from ripplewire.answering.chains.ranking import Fit
 from ripplewire.answering.chains.search import search, separate_names
 from ripplewire.answering.demonstrations.demonstration import Demonstration
-from ripplewire.answering.inquiry import Inquiry, Outcome
+from ripplewire.answering.inquiry import Inquiry
+from ripplewire.answering.outcome import KeyRead, Outcome
 from ripplewire.answering.paper import prompts as paper_prompts
 from ripplewire.answering.paper.grounding import ground, guessed, holds_name, reads_near
 from ripplewire.answering.thought import state

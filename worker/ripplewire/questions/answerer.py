@@ -16,7 +16,7 @@ from ripplewire_producers.moments import SECOND, now_micros
 from ripplewire_producers.replies import Answer, QuestionRequest
 
 if TYPE_CHECKING:
-    from ripplewire.answering.engine import Outcome
+    from ripplewire.answering.outcome import Outcome
 
 log = structlog.get_logger()
 RENEW_SECONDS = 2

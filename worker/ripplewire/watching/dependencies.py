@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from ripplewire.answering.chains.graph import KeyRead, far_end
+from ripplewire.answering.chains.graph import far_end
+from ripplewire.answering.outcome import KeyRead
 from ripplewire.language.mentions import spans
 from ripplewire.language.wording import tokenize
 from ripplewire.ledger import refs

@@ -6,7 +6,8 @@ from typing import Any
 
 from sqlalchemy import Row, select, tuple_
 
-from ripplewire.answering.chains.graph import MOST_VALUES, KeyRead
+from ripplewire.answering.chains.graph import MOST_VALUES
+from ripplewire.answering.outcome import KeyRead
 from ripplewire.answering.reading import read_question
 from ripplewire.ledger import refs
 from ripplewire.ledger.cursors import Cursor, decode_cursor

@@ -1,11 +1,11 @@
 """Answers the watches that are due, and records how their answers changed."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import structlog
 
-from ripplewire.answering.chains.graph import KeyRead
+from ripplewire.answering.outcome import Outcome
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.models.base import ModelUnavailable
@@ -21,7 +21,7 @@ from ripplewire_producers.replies import Answer, QuestionRequest
 
 log = structlog.get_logger()
 
-Ask = Callable[[Snapshot, QuestionRequest], tuple[Answer, Sequence[KeyRead]]]
+Ask = Callable[[Snapshot, QuestionRequest], Outcome]
 
 
 class Refresher:
@@ -75,7 +75,7 @@ class Refresher:
         try:
             if claimed.crashes >= MOST_CRASHES:
                 raise RipplewireError(f"parked: its worker crashed {MOST_CRASHES} times while answering it")
-            answer, reads = self._ask(snapshot, claimed.request)
+            answer, reads, _ = self._ask(snapshot, claimed.request)
             return answer, basis_of(snapshot, claimed.request.question, answer, reads)
         except (ModelUnavailable, Unavailable):
             raise

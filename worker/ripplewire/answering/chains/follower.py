@@ -8,13 +8,14 @@ from pydantic import ValidationError
 
 from ripplewire.answering import prompts
 from ripplewire.answering.chains import linking
-from ripplewire.answering.chains.graph import MOST_VALUES, Graph, KeyRead, Step, Walk
+from ripplewire.answering.chains.graph import MOST_VALUES, Graph, Step, Walk
 from ripplewire.answering.chains.planner import Candidate, Plan, Planner
 from ripplewire.answering.chains.support import SUPPORT, Support
 from ripplewire.answering.dialogue import sampled
-from ripplewire.answering.inquiry import Inquiry, Outcome
+from ripplewire.answering.inquiry import Inquiry
 from ripplewire.answering.memo import digest
 from ripplewire.answering.open_questions import answer_openly
+from ripplewire.answering.outcome import KeyRead, Outcome
 from ripplewire.answering.thought import narrate
 from ripplewire.language.figures import is_figure
 from ripplewire.language.spelling import Likeness, likeness

@@ -25,15 +25,6 @@ class Step(NamedTuple):
     shift_from: str | None = None
 
 
-class KeyRead(NamedTuple):
-    """A key that an answer depends on. With `inverse`, the entity is the object. No relation means any."""
-
-    subject: str
-    subject_id: str | None
-    relation: str | None
-    inverse: bool = False
-
-
 @dataclass(frozen=True)
 class Crossing:
     """What one step from one entity finds."""

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from ripplewire.answering.chains.graph import KeyRead, far_end
+from ripplewire.answering.chains.graph import far_end
 from ripplewire.answering.inquiry import Inquiry
+from ripplewire.answering.outcome import KeyRead
 from ripplewire.answering.prompts import UNKNOWN
 from ripplewire.language.wording import plain
 from ripplewire_producers.replies import Answer, Hop, MissingHop

@@ -13,7 +13,8 @@ from ripplewire.answering import prompts
 from ripplewire.answering.chains.graph import cite
 from ripplewire.answering.demonstrations.demonstration import Demonstration, builtin
 from ripplewire.answering.dialogue import BadReply, sampled
-from ripplewire.answering.inquiry import Inquiry, Outcome
+from ripplewire.answering.inquiry import Inquiry
+from ripplewire.answering.outcome import Outcome
 from ripplewire.answering.paper import prompts as paper_prompts
 from ripplewire.answering.paper.grounding import ground, holds_name, reads_near
 from ripplewire.answering.paper.prompts import Reasoned

@@ -4,7 +4,7 @@ import threading
 import time
 from contextlib import suppress
 
-from ripplewire.answering.inquiry import Outcome
+from ripplewire.answering.outcome import Outcome
 from ripplewire.core import Core
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.storage.database import DatabaseUnavailable
