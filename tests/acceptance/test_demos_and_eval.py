@@ -52,3 +52,32 @@ def test_an_evaluation_keeps_labels_from_the_model_and_resumes_after_a_crash(mod
     assert "50.0% (19-81), 3 of 6" in run(*command).stdout
     assert results.read_text().splitlines()[:5] == whole.splitlines()[:5]
     assert "holds a run with another seed" in run(*command, "--seed", 1, status=1).stderr
+
+
+def test_a_question_set_is_asked_strictly_of_the_ledger_beside_it_and_resumes(model_server, tmp_path):
+    file, out = tmp_path / "ferries.questions.jsonl", tmp_path / "run"
+    questions = [
+        {"question": "Who is the operator of Line 1?", "answers": ["Firm 1"], "kind": "lookup"},
+        {"question": "Who is the operator of Line 2?", "answers": ["Hidden Label"], "kind": "lookup"},
+        {"question": "Who is the operator of Night Boat?", "answers": [], "kind": "not stored"},
+    ]
+    file.write_text("\n".join(map(json.dumps, questions)))
+    command = ("eval", file, "--out", out, "--split", "all", "--llm-url", model_server.url)
+    assert "ferries.events.jsonl" in run(*command, status=1).stderr
+
+    events = [{"subject": f"Line {number}", "relation": "operator", "object": f"Firm {number}"} for number in (1, 2)]
+    (tmp_path / "ferries.events.jsonl").write_text("\n".join(map(json.dumps, events)))
+    assert json.loads(run(*command, "--json").stdout)["by_kind"] == {
+        "lookup": {"right": 1, "wrong": 1, "withheld": 0},
+        "not stored": {"right": 1, "wrong": 0, "withheld": 0},
+    }
+    assert "Hidden Label" not in json.dumps(model_server.requests)
+
+    results = out / "results.jsonl"
+    results.write_text(results.read_text()[:-20])
+    assert "66.7% (21-94), 2 of 3" in run(*command).stdout
+    replies = {result["id"]: result["reply"] for result in map(json.loads, results.read_text().splitlines())}
+    assert "Line 1" in replies["1"]["thought"]
+    assert "Night Boat" in replies["3"]["reason"]
+    assert "holds a run with another memory" in run(*command, "--memory", status=1).stderr
+    assert "--twice does not apply" in run(*command, "--twice", status=1).stderr

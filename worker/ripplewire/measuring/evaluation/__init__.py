@@ -1,1 +1,1 @@
-"""Benchmarks, run through the same engine that the workers use. Start at `run.evaluate`."""
+"""Benchmarks, run through the same engine that the workers use. Start at `run.evaluate` or `run.evaluate_set`."""

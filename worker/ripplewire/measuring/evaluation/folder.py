@@ -5,12 +5,13 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
-from ripplewire.measuring.evaluation.scoring import Result, Summary
 from ripplewire_producers.errors import RipplewireError
+
+R = TypeVar("R", bound=BaseModel)
 
 
 class RunFolder:
@@ -47,7 +48,7 @@ class RunFolder:
                 )
             yield
 
-    def results(self) -> list[Result]:
+    def results(self, kind: type[R]) -> list[R]:
         """Drops a last line that a crash cut short, so that its question is asked again."""
         if not self._results.exists():
             return []
@@ -55,13 +56,13 @@ class RunFolder:
         with self._results.open("r+b") as file:
             file.truncate(len(whole + newline))
         try:
-            return [Result.model_validate_json(line) for line in whole.splitlines()]
+            return [kind.model_validate_json(line) for line in whole.splitlines()]
         except ValidationError:
             raise RipplewireError(f"{self._results} is damaged; choose another folder with --out") from None
 
-    def add(self, result: Result) -> None:
+    def add(self, result: BaseModel) -> None:
         with self._results.open("a", encoding="utf-8") as file:
             file.write(result.model_dump_json(exclude_defaults=True) + "\n")
 
-    def finish(self, summary: Summary) -> None:
+    def finish(self, summary: BaseModel) -> None:
         (self.path / "summary.json").write_text(summary.model_dump_json(indent=2) + "\n", encoding="utf-8")
