@@ -1,4 +1,4 @@
-"""A worker container's health check: exits with 1 if no loop on this host has reported lately."""
+"""A worker container's health check: exits with 1 if this host's worker is silent or stuck."""
 
 import socket
 import sys
@@ -17,8 +17,12 @@ def main() -> None:
         # Restarting the worker would not bring Redis back.
         print(f"cannot tell, since Redis is not usable: {error}")
         return
-    if not any(beat.node.rpartition("-")[0] == socket.gethostname() for beat in beats):
+    own = [beat for beat in beats if beat.node.rpartition("-")[0] == socket.gethostname()]
+    if not own:
         sys.exit("this worker has not reported lately")
+    for beat in own:
+        if beat.is_stuck:
+            sys.exit(f"all of this worker's {beat.loop} slots are stuck")
 
 
 if __name__ == "__main__":

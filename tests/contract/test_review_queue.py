@@ -1,14 +1,14 @@
 """Reports and proposals on each database."""
 
 import pytest
-from sqlalchemy import update
 
 from ripplewire.extraction.extractor import Extraction, Finding
-from ripplewire.extraction.queue import MOST_CRASHES, ReportQueue
+from ripplewire.extraction.queue import ReportQueue
 from ripplewire.extraction.review import Review
-from ripplewire.extraction.tables import reports
 from ripplewire_producers import InvalidInput, NotFound, Unavailable
 from ripplewire_producers.reports import ReportRequest
+from ripplewire_producers.submissions import new_id
+from support.leases import crash
 
 BO = Finding("set", "Acme", "CEO", "Bo Lind", "2025-03-01", "Bo Lind leads Acme.")
 CY = Finding("set", "Acme", "chair", "Cy Roe", None, "Cy Roe chairs Acme.")
@@ -25,7 +25,7 @@ class Desk:
 
     def read(self, *findings, text="news", is_trusted=False):
         self.submit(text)
-        self.queue.finish(self.queue.claim(), Extraction(list(findings)), is_trusted)
+        self.queue.finish(self.queue.claim(new_id()), Extraction(list(findings)), is_trusted)
         return self.listed("pending")
 
     def listed(self, status):
@@ -38,11 +38,6 @@ class Desk:
     def values(self):
         snapshot = self.ledger.snapshot(self.namespace)
         return [fact.object for fact in snapshot.read(snapshot.entity("Acme")).facts]
-
-    def crash(self):
-        with self.ledger.database.write() as connection:
-            connection.execute(update(reports).where(reports.c.namespace == self.namespace).values(due_at=0))
-        self.queue.recover()
 
 
 @pytest.fixture
@@ -104,19 +99,17 @@ def test_a_new_version_withdraws_what_is_pending_and_does_not_repeat_what_was_re
 
 def test_a_worker_that_lost_its_lease_adds_no_proposals(desk):
     desk.submit()
-    stalled = desk.queue.claim()
-    desk.crash()
-    second = desk.queue.claim()
+    stalled = desk.queue.claim(new_id())
+    crash(desk.ledger.database, desk.queue, stalled)
+    second = desk.queue.claim(new_id())
     desk.queue.finish(stalled, Extraction([CY]), False)
     desk.queue.finish(second, Extraction([BO]), False)
     assert [proposal.object for proposal in desk.listed("pending")] == ["Bo Lind"]
 
 
-def test_a_report_that_keeps_killing_workers_is_parked_until_retried(desk, namespace):
+def test_a_failed_report_is_left_alone_until_retried(desk, namespace):
     report = desk.submit()
-    for _ in range(MOST_CRASHES):
-        assert desk.queue.claim().id == report.id
-        desk.crash()
-    assert desk.queue.claim() is None
+    desk.queue.fail(desk.queue.claim(new_id()), "no good")
+    assert desk.queue.claim(new_id()) is None
     desk.queue.retry(namespace, report.id)
     assert len(desk.read(BO)) == 1

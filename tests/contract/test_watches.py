@@ -6,9 +6,11 @@ import pytest
 from ripplewire.models.base import ModelUnavailable
 from ripplewire.watching import dependencies, refresher
 from ripplewire.watching.feed import Feed
-from ripplewire.watching.schedule import MOST_CRASHES
+from ripplewire.work.quarantine import MOST_CRASHES
+from ripplewire.work.queue import SIGHTINGS
 from ripplewire_producers.errors import InvalidInput, NotFound
 from ripplewire_producers.replies import QuestionRequest
+from support.leases import crash
 from support.watching import Clock, Desk, walk_chain
 
 CHAIN = "Acme > CEO > born"
@@ -95,7 +97,7 @@ def test_a_burst_that_never_ends_does_not_hold_the_change_back(desk):
         desk.record("Ann", "born", f"Town {number}")
         desk.follow()
         desk.clock.advance(0.2)
-        desk.refresher.drain()
+        desk.runner.drain()
     assert desk.watches.get(watch).changes
 
 
@@ -205,7 +207,14 @@ def test_while_the_model_is_down_a_watch_is_stale_and_says_why(desk):
 def test_a_worker_that_lost_its_lease_cannot_record_the_change_twice(desk):
     watch = desk.watch(CHAIN)
     other_worker = Desk(desk.ledger, desk.clock)
-    desk.while_answering = once(lambda: other_worker.settle(seconds=30))
+
+    def take_over():
+        desk.clock.advance(30)
+        for _ in range(SIGHTINGS):
+            other_worker.schedule.recover()
+        other_worker.settle()
+
+    desk.while_answering = once(take_over)
     cause = desk.record("Acme", "CEO", "Bob")
     assert desk.changes(watch) == [("Oslo", "Lima", cause)]
     assert other_worker.asked == [CHAIN]
@@ -215,12 +224,10 @@ def test_a_watch_that_keeps_killing_its_worker_is_parked_and_tried_again_later(d
     watch = desk.watch(CHAIN)
     desk.record("Acme", "CEO", "Bob")
     desk.follow()
-    for _ in range(MOST_CRASHES):
-        desk.clock.advance(100)
-        while not desk.schedule.claim():
-            desk.clock.advance(100)
-    desk.settle(seconds=100)
-    desk.settle(seconds=100)
+    desk.clock.advance(1)
+    for number in range(MOST_CRASHES):
+        crash(desk.ledger.database, desk.schedule, desk.schedule.claim(f"try-{number}"))
+    desk.settle()
     assert desk.watches.get(watch).reason.startswith("parked")
     desk.settle(seconds=600)
     last = desk.watches.get(watch).changes[-1]
@@ -328,7 +335,7 @@ def test_after_any_history_a_watch_has_the_answer_that_asking_afresh_gives(ledge
         desk.settle(seconds=chance.choice([0, DAY * 1.7]))
         now = ledger.snapshot()
         for watch_id, request in watches.items():
-            kept, (fresh, _) = desk.watches.get(watch_id), walk_chain(now, request)
+            kept, fresh = desk.watches.get(watch_id), walk_chain(now, request).answer
             assert (kept.status, kept.answers, kept.stale) == (fresh.status, fresh.answers, False), request.question
     changes = desk.watches.changes.newest("default", None, 1_000)
     assert changes

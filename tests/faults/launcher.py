@@ -17,9 +17,8 @@ from ripplewire.core import Core
 from ripplewire.index import indexer
 from ripplewire.ingest import consumer
 from ripplewire.ledger import recording
-from ripplewire.questions import answerer, queue
+from ripplewire.work import queue
 from ripplewire.work.leases import Lease
-from ripplewire.workers import loops
 from ripplewire_producers.home import default_home
 from ripplewire_producers.moments import SECOND
 
@@ -86,10 +85,8 @@ def replace(owner, name, value):
 def shorten_waits():
     replace(Core, "encoder", HashingEncoder())
     replace(consumer, "ABANDONED_AFTER_MS", 1_500)
-    replace(queue, "LEASE", 4 * SECOND)
-    replace(answerer, "LEASE", queue.LEASE)
-    replace(answerer, "RENEW_SECONDS", 0.5)
-    replace(loops, "_TASK_SECONDS", 3)
+    replace(queue, "LEASE", 2 * SECOND)
+    replace(queue, "RENEW_SECONDS", 0.5)
     replace(Lease, "__init__", partialmethod(Lease.__init__, seconds=3))
 
 

@@ -14,10 +14,13 @@ from ripplewire.questions.queue import QuestionQueue
 from ripplewire.watching.follower import Follower
 from ripplewire.watching.impact import impact_of
 from ripplewire.watching.refresher import Refresher
-from ripplewire.watching.schedule import Schedule, count_due
+from ripplewire.watching.schedule import Schedule
 from ripplewire.watching.watches import Watches
 from ripplewire.webhooks.outbox import Outbox
+from ripplewire.work.quarantine import Quarantine
+from ripplewire.work.runner import Kind, Runner
 from ripplewire_producers.replies import Answer, QuestionRequest
+from ripplewire_producers.submissions import new_id
 
 
 class Clock:
@@ -51,7 +54,9 @@ class Desk:
         self.outbox = Outbox(ledger.database, receivers)
         self.schedule = Schedule(ledger.database, self.outbox)
         self.follower = Follower(ledger, self.schedule)
-        self.refresher = Refresher(ledger, self.schedule, self._ask, threading.Event())
+        refresher = Refresher(ledger, self.schedule, self._ask)
+        kind = Kind("watch", self.schedule, refresher.attempt, refresher.fail, slots=1, model_seconds=300)
+        self.runner = Runner(kind, Quarantine(), threading.Event())
         self.asked = []
         self.while_answering = lambda: None
 
@@ -79,9 +84,9 @@ class Desk:
         while True:
             self.follow()
             self.clock.advance(1)
-            if not count_due(self.ledger.database):
+            if not self.schedule.count_due():
                 return
-            self.refresher.drain()
+            self.runner.drain()
 
     def changes(self, watch_id):
         """Each as (old, new, the id of its cause)."""
@@ -93,7 +98,7 @@ class Desk:
         queue = QuestionQueue(self.ledger.database, 1_000)
         request = QuestionRequest(question=question, namespace=self.namespace, **fields)
         queue.submit([request])
-        claimed = queue.claim(accept_suspects=True)
+        claimed = queue.claim(new_id())
         snapshot = self.ledger.snapshot(self.namespace, request.at, request.known_at, request.position)
         answer, reads, _ = walk_chain(snapshot, request)
         queue.finish(claimed, answer, json.loads(json.dumps([read._asdict() for read in reads])))

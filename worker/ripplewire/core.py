@@ -13,6 +13,7 @@ from ripplewire.ledger.ledger import Ledger
 from ripplewire.questions.queue import QuestionQueue
 from ripplewire.settings import Settings
 from ripplewire.storage.database import Database
+from ripplewire.work.quarantine import Quarantine
 from ripplewire_producers.replies import QuestionRequest
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ class Core:
         self.settings = settings
         self.node = f"{socket.gethostname()}-{os.getpid()}"
         self.stop = threading.Event()
+        self.quarantine = Quarantine()
         self._index_access = index_access
         self._parts: dict[object, Any] = {}
         self._building = threading.RLock()

@@ -1,7 +1,7 @@
-"""The life of a report in SQL: queued, claimed under a lease, and finished together with its proposals."""
+"""Reports in SQL: submitting them, and finishing each together with its proposals."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import tzinfo
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
@@ -10,8 +10,9 @@ from sqlalchemy import Connection, Row, func, insert, select, update
 
 from ripplewire.extraction.tables import proposals, reports
 from ripplewire.storage.database import Database
+from ripplewire.work.queue import Item, LeasedQueue
 from ripplewire_producers.errors import BacklogFull, InvalidInput, NotFound
-from ripplewire_producers.moments import SECOND, Moment, now_micros, parse_moment
+from ripplewire_producers.moments import Moment, now_micros, parse_moment
 from ripplewire_producers.reports import ReportRequest
 from ripplewire_producers.submissions import new_id, next_stamp
 from ripplewire_producers.text import storable
@@ -19,17 +20,19 @@ from ripplewire_producers.text import storable
 if TYPE_CHECKING:
     from ripplewire.extraction.extractor import Extraction
 
-LEASE = 30 * SECOND
-MOST_CRASHES = 4
 MOST_QUEUED = 10_000
 EDIT_FIELDS = ("op", "subject", "relation", "object", "valid_from")
 # Versions of an item, and decisions on their proposals, take turns.
 LOCK = "ripplewire.review"
 
 
-class ReportQueue:
+class ReportQueue(LeasedQueue):
+    table = reports
+    trouble_column = "reason"
+    longest_pause = 5
+
     def __init__(self, database: Database, zone: tzinfo) -> None:
-        self._database = database
+        super().__init__(database)
         self._zone = zone
 
     def submit(self, request: ReportRequest, sent_by: str | None = None) -> Row[Any]:
@@ -69,75 +72,34 @@ class ReportQueue:
             raise InvalidInput("id", f"only a failed report can be retried, and this one is {report.status}")
         return self.get(namespace, report_id)
 
-    def due(self, most: int) -> int:
-        """How many reports could be claimed now, counting no further than `most`."""
-        return len(self._database.rows(self._due().limit(most)))
+    def fail(self, report: Item, reason: str) -> None:
+        self._settle(report, {"status": "failed", "due_at": now_micros(), "reason": storable(reason)})
 
-    def claim(self) -> Row[Any] | None:
-        if not self.due(1):
-            return None
-        first = self._due().limit(1).with_for_update(skip_locked=True).scalar_subquery()
-        take = update(reports).where(reports.c.id == first)
-        values = {"status": "running", "claim": new_id(), "due_at": now_micros() + LEASE}
-        with self._database.write() as connection:
-            return connection.execute(take.values(values).returning(reports)).first()
-
-    def renew(self, claimed: Collection[Row[Any]]) -> None:
-        if claimed:
-            self._update(*_still_held(claimed), due_at=now_micros() + LEASE)
-
-    def postpone(self, claimed: Collection[Row[Any]], seconds: int = 0, reason: str | None = None) -> None:
-        if claimed:
-            later = {"due_at": now_micros() + seconds * SECOND, "reason": reason and storable(reason)}
-            self._update(*_still_held(claimed), status="queued", **later)
-
-    def fail(self, report: Row[Any], reason: str) -> None:
-        self._update(*_still_held([report]), status="failed", due_at=now_micros(), reason=storable(reason))
-
-    def finish(self, report: Row[Any], extraction: "Extraction", is_trusted: bool) -> None:
+    def finish(self, report: Item, extraction: "Extraction", is_trusted: bool) -> None:
         """A new version withdraws what earlier ones still propose, and does not repeat what has been decided."""
         now = now_micros()
-        done = {"status": "done", "due_at": now, "reason": None}
         with self._database.write(LOCK) as connection:
-            decided, is_latest = _decided(connection, report), _is_latest(connection, report)
+            decided = _decided(connection, report)
+            status = "approved" if is_trusted else "pending"
+            if not _is_latest(connection, report):
+                status = "withdrawn"
             rows, skipped = [], list(extraction.skipped)
             for finding in extraction.findings:
-                if (as_proposed := json.dumps(finding[: len(EDIT_FIELDS)])) in decided:
+                as_proposed = json.dumps([getattr(finding, name) for name in EDIT_FIELDS])
+                if as_proposed in decided:
                     skipped.append((finding.text, "it was reviewed in an earlier version of the report"))
                     continue
-                status = "withdrawn" if not is_latest else "approved" if is_trusted else "pending"
                 row = {"id": new_id(), "report_id": report.id, "namespace": report.namespace, "status": status}
                 row |= {"as_proposed": as_proposed, "unsent_since": now if status == "approved" else None}
                 rows.append(finding._asdict() | row)
-            finishing = update(reports).where(*_still_held([report])).values(**done, skipped=json.dumps(skipped))
-            if not connection.execute(finishing).rowcount:
+            done = {"status": "done", "due_at": now, "reason": None, "skipped": json.dumps(skipped)}
+            if not self._settle_in(connection, report, done):
                 return
             earlier = select(reports.c.id).where(reports.c.item == report.item, reports.c.version < report.version)
             outdated = update(proposals).where(proposals.c.report_id.in_(earlier), proposals.c.status == "pending")
             connection.execute(outdated.values(status="withdrawn"))
             if rows:
                 connection.execute(insert(proposals), rows)
-
-    def recover(self) -> None:
-        """Queue again the reports whose worker died, and park those that keep killing it."""
-        lapsed = (reports.c.status == "running", reports.c.due_at < now_micros())
-        if self._database.rows(select(reports.c.id).where(*lapsed).limit(1)):
-            reason = f"parked: its worker crashed {MOST_CRASHES} times while reading it"
-            self._update(*lapsed, reports.c.crashes + 1 >= MOST_CRASHES, status="failed", reason=reason)
-            self._update(*lapsed, status="queued", crashes=reports.c.crashes + 1)
-
-    def _due(self) -> Any:
-        is_due = (reports.c.status == "queued", reports.c.due_at <= now_micros())
-        return select(reports.c.id).where(*is_due).order_by(reports.c.due_at)
-
-    def _update(self, *conditions: Any, **values: Any) -> int:
-        with self._database.write() as connection:
-            return connection.execute(update(reports).where(*conditions).values(values)).rowcount
-
-
-def _still_held(claimed: Collection[Row[Any]]) -> tuple[Any, ...]:
-    ids, claims = [report.id for report in claimed], [report.claim for report in claimed]
-    return reports.c.id.in_(ids), reports.c.claim.in_(claims), reports.c.status == "running"
 
 
 def _decided(connection: Connection, report: Row[Any]) -> set[str]:

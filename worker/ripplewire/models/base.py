@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypedDict
 
-from ripplewire_producers.errors import RipplewireError
+from ripplewire_producers.errors import RipplewireError, Unavailable
 
 
 class Message(TypedDict):
@@ -35,7 +35,7 @@ class ModelError(RipplewireError):
     """The model gave no usable reply, and waiting will not help."""
 
 
-class ModelUnavailable(ModelError):
+class ModelUnavailable(ModelError, Unavailable):
     """The model cannot be reached, is overloaded or ran past the deadline. A later try may work."""
 
 

@@ -106,17 +106,16 @@ def _from_status(status: Status) -> dict[str, _Figure]:
 
 
 def _from_database(database: Database) -> dict[str, _Figure]:
-    per_namespace = select(tallies.c.namespace, func.sum(tallies.c.events)).group_by(tallies.c.namespace)
+    events = func.sum(tallies.c.events).label("events")
+    per_namespace = database.rows(select(tallies.c.namespace, events).group_by(tallies.c.namespace))
     # A finished question's `due_at` is when it finished.
-    recent = database.rows(
-        select(questions.c.status, questions.c.due_at - questions.c.asked_at).where(
-            questions.c.status.in_(FINAL), questions.c.due_at > now_micros() - _RECENT
-        )
-    )
-    waits = sorted(max(0, row[1]) / SECOND for row in recent)
+    took = (questions.c.due_at - questions.c.asked_at).label("took")
+    is_recent = questions.c.status.in_(FINAL) & (questions.c.due_at > now_micros() - _RECENT)
+    recent = database.rows(select(questions.c.status, took).where(is_recent))
+    waits = sorted(max(0, row.took) / SECOND for row in recent)
     return {
-        "ripplewire_namespace_events_total": {row[0]: int(row[1]) for row in database.rows(per_namespace)},
-        "ripplewire_recent_questions": {status: sum(row[0] == status for row in recent) for status in FINAL},
+        "ripplewire_namespace_events_total": {row.namespace: int(row.events) for row in per_namespace},
+        "ripplewire_recent_questions": {status: sum(row.status == status for row in recent) for status in FINAL},
         "ripplewire_recent_question_seconds": {
             str(percentile): waits[ceil(len(waits) * percentile / 100) - 1] for percentile in _PERCENTILES if waits
         },

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from ripplewire.core import Core
 from ripplewire.index.indexer import GENERATION
 from ripplewire.index.parking import parked_positions
-from ripplewire.watching.schedule import FOLLOWED, count_due
+from ripplewire.watching.schedule import FOLLOWED, Schedule
 from ripplewire.watching.watches import Watches
 from ripplewire.webhooks.outbox import Outbox
 from ripplewire.work.heartbeats import Heartbeat
@@ -20,8 +20,6 @@ from ripplewire_producers.moments import SECOND, now_micros
 from ripplewire_producers.stream import STREAM
 
 _WORKER_OF = {"ingest": "ingest", "index": "index", "answer": "answer", "model": "answer", "watch": "watch"}
-# Loops that only tidy up. One that fails is in its worker's log.
-_CHORES = ("retention", "outbox")
 
 
 class Health(BaseModel):
@@ -67,18 +65,16 @@ def status_of(core: Core, namespace: str | None) -> Status:
         generation = Marks(core.database).get(GENERATION)
         status.index_parked = parked_positions(Marks(core.database), generation)
         status.watches = Watches(core.ledger).count(namespace)
-        status.watches_due = count_due(core.database)
-        status.watch_lag = max(0, status.position - Marks(core.database).get(FOLLOWED))
         outbox = Outbox(core.database)
+        status.watches_due = Schedule(core.database, outbox).count_due()
+        status.watch_lag = max(0, status.position - Marks(core.database).get(FOLLOWED))
         status.deliveries = outbox.counts()
         status.oldest_delivery_seconds = _age(outbox.oldest_pending())
     beats: list[Heartbeat] = []
     with _reporting(status, "redis"):
         status.backlog = core.redis.xlen(STREAM)
-        oldest: Any = core.redis.xrange(STREAM, count=1)
-        # An entry's id starts with the millisecond at which it was added.
-        status.oldest_event_seconds = _age(int(oldest[0][0].partition(b"-")[0]) * 1000 if oldest else None)
-        beats = [beat for beat in core.heartbeats.alive() if beat.loop not in _CHORES]
+        status.oldest_event_seconds = _age(_oldest_event_at(core.redis))
+        beats = core.heartbeats.alive()
     for loop in dict.fromkeys([*_WORKER_OF, *sorted(beat.loop for beat in beats)]):
         status.health[loop] = _health(loop, [beat for beat in beats if beat.loop == loop])
     index = status.health["index"].details
@@ -97,6 +93,15 @@ def why_not_recording(core: Core) -> str | None:
         return str(error)
 
 
+def _oldest_event_at(client: redis.Redis) -> int | None:
+    entries: Any = client.xrange(STREAM, count=1)
+    if not entries:
+        return None
+    [(entry_id, _)] = entries
+    milliseconds, _ = entry_id.split(b"-")  # An entry's id starts with the time at which it was added.
+    return int(milliseconds) * 1000
+
+
 def _age(micros: int | None) -> float:
     return max(0.0, (now_micros() - micros) / SECOND) if micros else 0.0
 
@@ -105,7 +110,8 @@ def _health(loop: str, beats: list[Heartbeat]) -> Health:
     if not beats:
         return Health(ok=False, workers=0, problem=f"no {_WORKER_OF.get(loop, loop)} worker has reported lately")
     best = next((beat for beat in beats if not beat.error), beats[0])
-    return Health(ok=not best.error, problem=best.error, workers=len(beats), details=best.details)
+    working = sum(not beat.is_stuck for beat in beats)
+    return Health(ok=not best.error, problem=best.error, workers=working, details=best.details)
 
 
 @contextmanager

@@ -1,12 +1,10 @@
 """When each watch is answered: touched by an edit, claimed under a lease, and settled. Workers share it."""
 
 import json
-import random
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from sqlalchemy import BigInteger, Connection, Row, bindparam, case, delete, func, select, update
+from sqlalchemy import BigInteger, bindparam, case, delete, func, select, update
 
 from ripplewire.storage.database import Database
 from ripplewire.watching.changes import ChangeLog
@@ -15,28 +13,25 @@ from ripplewire.watching.replies import WatchChange
 from ripplewire.watching.tables import dependencies, watches
 from ripplewire.webhooks.outbox import Outbox
 from ripplewire.work.marks import Marks, marks
+from ripplewire.work.queue import Item, LeasedQueue
 from ripplewire_producers.moments import SECOND, now_micros
-from ripplewire_producers.replies import Answer, QuestionRequest
-from ripplewire_producers.submissions import new_id
-from ripplewire_producers.text import storable
+from ripplewire_producers.replies import Answer
 
 LOCK = "ripplewire.watches"
 # Every event up to this mark has been matched against the watches.
 FOLLOWED = "watching.position"
-LEASE = 15 * SECOND
 # A burst is merged: a watch waits for this much quiet, but no longer than this after the first edit.
 QUIET, LONGEST_MERGE = 3 * SECOND // 10, SECOND
-MOST_CRASHES = 4
 _RETRY_AFTER_FAILURE = 600 * SECOND
-_LONGEST_PAUSE = 20 * SECOND
 
 _now = bindparam("now", type_=BigInteger)
+_by = bindparam("by", type_=BigInteger)
 _touched_at = func.coalesce(watches.c.touched_at, _now)
 _TOUCH = (
     update(watches)
-    .where(watches.c.id == bindparam("watch_id"), *(c < bindparam("by") for c in watches.c["position", "touched_by"]))
+    .where(watches.c.id == bindparam("watch_id"), watches.c.position < _by, watches.c.touched_by < _by)
     .values(
-        touched_by=bindparam("by"),
+        touched_by=_by,
         touched_at=_touched_at,
         due_at=case(
             (watches.c.claim.is_not(None), watches.c.due_at),
@@ -45,24 +40,9 @@ _TOUCH = (
         ),
     )
 )
-_IS_DUE = watches.c.due_at <= _now
-_NEXT = select(watches).where(_IS_DUE).order_by(watches.c.due_at).limit(1)
 _DEPENDENCY = ("ref", "side", "relation_key")
 _DEPENDENCIES_OF = select(*dependencies.c[_DEPENDENCY]).where(dependencies.c.watch_id == bindparam("watch_id"))
 _DROP_DEPENDENCY = delete(dependencies).where(*(column == bindparam(column.name) for column in dependencies.c))
-
-
-@dataclass(frozen=True)
-class Claimed:
-    id: str
-    claim: str
-    request: QuestionRequest
-    answer: Answer | None
-    position: int
-    instant: int
-    touched_by: int
-    crashes: int
-    waiting_since: int
 
 
 @dataclass(frozen=True)
@@ -77,9 +57,16 @@ class Refreshed:
     change: WatchChange | None
 
 
-class Schedule:
+class Schedule(LeasedQueue):
+    """A watch stays in the queue for good. It has no `due_at` while its answer is current."""
+
+    table = watches
+    lock = LOCK
+    since_column = "touched_at"
+    longest_pause = 20
+
     def __init__(self, database: Database, outbox: Outbox) -> None:
-        self._database = database
+        super().__init__(database)
         self._outbox = outbox
         self._changes = ChangeLog(database)
 
@@ -92,102 +79,46 @@ class Schedule:
             if followed > (connection.scalar(select(marks.c.value).where(marks.c.name == FOLLOWED)) or 0):
                 Marks(self._database).set(connection, FOLLOWED, followed)
 
-    def claim(self) -> Claimed | None:
-        """Take the longest-waiting watch that is due."""
-        while self._database.rows(_NEXT, {"now": now_micros()}):
-            with self._database.write(LOCK) as connection:
-                now = now_micros()
-                if (row := connection.execute(_NEXT, {"now": now}).first()) is None:
-                    return None
-                if row.claim:
-                    _update(connection, row.id, claim=None, crashes=row.crashes + 1, due_at=_after_crash(row, now))
-                    continue
-                _update(connection, row.id, claim=(claim := new_id()), due_at=now + LEASE)
-            request = QuestionRequest.model_validate(json.loads(row.request))
-            answer = Answer.model_validate(json.loads(row.answer)) if row.answer else None
-            clocks = (row.position, row.instant, row.touched_by)
-            return Claimed(row.id, claim, request, answer, *clocks, row.crashes, row.touched_at or now)
-        return None
+    def dependencies_of(self, watch: Item) -> set[Dependency]:
+        return {Dependency(*row) for row in self._database.rows(_DEPENDENCIES_OF, {"watch_id": watch.id})}
 
-    def dependencies_of(self, claimed: Claimed) -> set[Dependency]:
-        return set(map(Dependency._make, self._database.rows(_DEPENDENCIES_OF, {"watch_id": claimed.id})))
-
-    def depend_on(self, claimed: Claimed, added: Collection[Dependency]) -> None:
+    def depend_on(self, watch: Item, added: Collection[Dependency]) -> None:
         """Every event recorded after this returns is matched against them."""
         with self._database.write(LOCK) as connection:
-            if _still_claimed(connection, claimed):
+            if connection.scalar(select(watches.c.claim).where(watches.c.id == watch.id)) == watch.claim:
                 insert = self._database.insert(dependencies).on_conflict_do_nothing()
-                connection.execute(insert, _dependency_rows(claimed, added))
+                connection.execute(insert, _dependency_rows(watch, added))
 
-    def finish(self, claimed: Claimed, refreshed: Refreshed, *, check_again: bool) -> None:
+    def finish(self, watch: Item, refreshed: Refreshed, *, check_again: bool) -> None:
         """The answer, its change and that change's webhooks are committed together or not at all."""
-        now, expires_at = now_micros(), refreshed.expires_at
+        now = now_micros()
         with self._database.write(LOCK) as connection:
-            if not (row := _still_claimed(connection, claimed)):
-                return
-            is_touched = row.touched_by > refreshed.position
-            retry_at = now + _RETRY_AFTER_FAILURE if refreshed.answer.status == "failed" else None
-            dates = (expires_at, retry_at, now + QUIET if is_touched or check_again else None)
-            _update(
-                connection,
-                claimed.id,
+            touched_by = connection.scalar(select(watches.c.touched_by).where(watches.c.id == watch.id)) or 0
+            is_touched = touched_by > refreshed.position
+            next_tries = [refreshed.expires_at] if refreshed.expires_at else []
+            if refreshed.answer.status == "failed":
+                next_tries.append(now + _RETRY_AFTER_FAILURE)
+            if is_touched or check_again:
+                next_tries.append(now + QUIET)
+            values = {
                 # ASCII JSON can hold anything that a model writes.
-                answer=json.dumps(refreshed.answer.model_dump()),
-                position=refreshed.position,
-                instant=refreshed.instant,
-                expires_at=expires_at,
-                touched_at=now if is_touched else None,
-                due_at=min(filter(None, dates), default=None),
-                claim=None,
-                crashes=0,
-                trouble=None,
-            )
+                "answer": json.dumps(refreshed.answer.model_dump()),
+                "position": refreshed.position,
+                "instant": refreshed.instant,
+                "expires_at": refreshed.expires_at,
+                "touched_at": now if is_touched else None,
+                "due_at": min(next_tries, default=None),
+                "crashes": 0,
+                "trouble": None,
+            }
+            if not self._settle_in(connection, watch, values):
+                return
             if refreshed.obsolete:
-                connection.execute(_DROP_DEPENDENCY, _dependency_rows(claimed, refreshed.obsolete))
+                connection.execute(_DROP_DEPENDENCY, _dependency_rows(watch, refreshed.obsolete))
             if change := refreshed.change:
                 self._changes.append(connection, change)
                 self._outbox.add_change(connection, change.namespace, change.changed_at, change)
 
-    def postpone(self, claimed: Claimed, trouble: str) -> None:
-        """The longer it has waited, the longer the pause, so that an outage does not keep every watch spinning."""
-        now = now_micros()
-        due_at = now + min(max((now - claimed.waiting_since) // 2, SECOND), _LONGEST_PAUSE)
-        waiting = {"touched_at": claimed.waiting_since, "trouble": storable(trouble)}
-        self._update_claimed([claimed], claim=None, due_at=due_at, **waiting)
 
-    def renew(self, claimed: Collection[Claimed]) -> None:
-        self._update_claimed(claimed, due_at=now_micros() + LEASE)
-
-    def release(self, claimed: Collection[Claimed]) -> None:
-        """Hand watches back untried, as a worker does when it is told to stop."""
-        self._update_claimed(claimed, claim=None, due_at=now_micros())
-
-    def _update_claimed(self, claimed: Collection[Claimed], **values: Any) -> None:
-        if claimed:
-            ours = (watches.c.id.in_([c.id for c in claimed]), watches.c.claim.in_([c.claim for c in claimed]))
-            with self._database.write(LOCK) as connection:
-                connection.execute(update(watches).where(*ours).values(values))
-
-
-def count_due(database: Database, most: int | None = None) -> int:
-    """How many watches wait for a worker, counting no further than `most`."""
-    due = select(watches.c.due_at).where(_IS_DUE).limit(most).subquery()
-    return int(database.value(select(func.count()).select_from(due), {"now": now_micros()}))
-
-
-def _after_crash(row: Row[*tuple[Any, ...]], now: int) -> int:
-    """A crash takes down every watch in flight. Repeats scatter them in time, so only the culprit goes on crashing."""
-    return now + int(random.random() * row.crashes * 2 * LEASE)
-
-
-def _still_claimed(connection: Connection, claimed: Claimed) -> Row[*tuple[Any, ...]] | None:
-    ours = select(watches.c.touched_by).where(watches.c.id == claimed.id, watches.c.claim == claimed.claim)
-    return connection.execute(ours).first()
-
-
-def _update(connection: Connection, watch_id: str, **values: Any) -> None:
-    connection.execute(update(watches).where(watches.c.id == watch_id).values(values))
-
-
-def _dependency_rows(claimed: Claimed, some: Collection[Dependency]) -> list[dict[str, str]]:
-    return [{"namespace": claimed.request.namespace, "watch_id": claimed.id, **one._asdict()} for one in some]
+def _dependency_rows(watch: Item, some: Collection[Dependency]) -> list[dict[str, str]]:
+    return [{"namespace": watch.namespace, "watch_id": watch.id, **one._asdict()} for one in some]

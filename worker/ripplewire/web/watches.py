@@ -41,6 +41,7 @@ async def create_watch(
     caller.require("write", checked(request, core.settings.zone).namespace)
     watches = Watches(core.ledger)
     watch = await run_in_threadpool(lambda: watches.get(watches.create([request], caller.name)[0]))
+    await run_in_threadpool(core.broker.wake, "watch")
     if wait:
         watch = await _current(watches, watch)
     if not watch.finished:

@@ -36,7 +36,7 @@ class Broker:
         )
 
     def send(self, job: str, *arguments: object, queue: str | None = None, expires: float | None = None) -> bool:
-        """False if the broker is away. Callers carry on: a sweep finds work whose wake-up was lost."""
+        """False if the broker is away. Callers carry on: a sweep finds the work whose wake-up was lost."""
         try:
             self.app.send_task(task_name(job), arguments, queue=queue or task_name(job), expires=expires)
         except (OperationalError, RedisError) as error:

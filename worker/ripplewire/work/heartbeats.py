@@ -1,4 +1,4 @@
-"""Health as progress: each loop reports after its own steps, so a worker that consumes nothing goes silent."""
+"""Health as progress: each loop reports after its own steps, so a loop that hangs goes silent."""
 
 import json
 import time
@@ -17,6 +17,11 @@ class Heartbeat(NamedTuple):
     at: float
     error: str | None
     details: dict[str, Any]
+
+    @property
+    def is_stuck(self) -> bool:
+        """Every slot is held by an item that will not end. Only a restart frees them."""
+        return "slots" in self.details and self.details["stuck"] == self.details["slots"]
 
 
 class Heartbeats:

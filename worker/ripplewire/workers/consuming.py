@@ -1,10 +1,10 @@
 """Keeping a worker's connection to the broker in working order."""
 
-import os
-from collections.abc import Callable
+from collections.abc import Sequence
 from time import monotonic, sleep
 from typing import Any
 
+import redis
 import structlog
 from celery.worker import state
 from celery.worker.consumer import Consumer
@@ -29,26 +29,34 @@ class PromptConsumer(Consumer):  # type: ignore[misc]
                 if not is_reported:
                     log.warning("waiting for the broker", reason=str(error))
                 is_reported = True
-            state.maybe_shutdown()
             sleep(_RECONNECT_SECONDS)
 
 
-class DeafnessWatch:
-    """A worker can stay alive and consume nothing. This ends it, so that it is restarted."""
+class Hearing:
+    """A worker can stay connected and consume nothing. It is deaf if messages keep waiting, and it receives none."""
 
-    def __init__(self, threads: int) -> None:
+    def __init__(self, client: redis.Redis, queues: Sequence[str], threads: int) -> None:
+        self._redis = client
+        self._queues = queues
         self._threads = threads
         self._unheard_since: float | None = None
 
     def heard(self, **_: object) -> None:
         self._unheard_since = None
 
-    def call(self, send: Callable[[], bool]) -> None:
-        """`send` puts a message on this worker's own queue, and says whether the broker took it."""
-        since = self._unheard_since = self._unheard_since or monotonic()
-        # A broker that is away, or a pool with no thread free, is no fault of the connection.
-        if not send() or len(state.reserved_requests) >= self._threads:
+    def is_deaf(self) -> bool:
+        """Ask every few seconds."""
+        if not self._could_receive():
             self.heard()
-        elif self._unheard_since == since and monotonic() - since > _DEAF_AFTER_SECONDS:
-            log.error("this worker no longer consumes; exiting so that it is restarted")
-            os._exit(1)
+            return False
+        since = self._unheard_since = self._unheard_since or monotonic()
+        return monotonic() - since > _DEAF_AFTER_SECONDS
+
+    def _could_receive(self) -> bool:
+        """A pool with no thread free, or a Redis that is away or full, is no fault of the connection."""
+        try:
+            if len(state.reserved_requests) >= self._threads or not self._redis.exists(*self._queues):
+                return False
+            return bool(self._redis.set("ripplewire:writable", 1, ex=1))  # Receiving a message takes a write.
+        except redis.RedisError:
+            return False

@@ -2,38 +2,42 @@
 
 from typing import Any
 
+import structlog
+
 from ripplewire.core import Core
 from ripplewire.models.server import ServerModel
-from ripplewire.questions.answerer import Answerer
-from ripplewire.work.broker import task_name
-from ripplewire.workers.work import Job, Loop, Work
+from ripplewire.questions.queue import request_of
+from ripplewire.work.queue import Item
+from ripplewire.work.runner import Kind, Runner, Write
+from ripplewire.workers.work import Loop, Work, queued_work
 from ripplewire_producers.moments import SECOND, now_micros
+
+log = structlog.get_logger()
 
 
 def work(core: Core) -> Work:
-    settings = core.settings
-    answerer = Answerer(core.questions, core.answer, settings.question_timeout, settings.outage_patience, core.stop)
+    settings, queue = core.settings, core.questions
 
-    def sweep() -> None:
-        """Finds the questions whose worker or wake-up was lost, or whose retry is due."""
-        answerer.recover()
-        if not core.redis.llen(task_name("answer")):
-            core.broker.wake("answer", core.questions.due(answerer.free_of(settings.answer_concurrency)))
+    def attempt(question: Item) -> Write:
+        outcome = core.answer(request_of(question))
+        answer, reads = outcome.answer, [read._asdict() for read in outcome.reads]
+        log.info("question finished", status=answer.status, reason=answer.reason, **answer.usage.model_dump())
+        return lambda: queue.finish(question, answer, reads)
 
     def forget_old() -> int:
-        return core.questions.forget_finished_before(now_micros() - int(settings.retention_days * 86_400 * SECOND))
+        return queue.forget_finished_before(now_micros() - int(settings.retention_days * 86_400 * SECOND))
 
     def model_state() -> dict[str, Any]:
         model = core.model
         model.check()
         return {"name": model.name, "url": model.place if isinstance(model, ServerModel) else None}
 
-    return Work(
-        loops=[
-            Loop("answer", sweep, rest_seconds=1),
-            Loop("model", lambda: None, rest_seconds=5, details=model_state),
-            Loop("retention", forget_old, rest_seconds=600),
-        ],
-        jobs=[Job("answer", answerer.drain, settings.answer_concurrency)],
-        on_stop=answerer.release,
+    slots, timeout = settings.answer_concurrency, settings.question_timeout
+    kind = Kind("question", queue, attempt, queue.fail, slots, timeout, settings.outage_patience)
+    runner = Runner(kind, core.quarantine, core.stop)
+    return queued_work(
+        runner,
+        Loop("answer", runner.sweep, rest_seconds=1, details=runner.slots),
+        Loop("model", lambda: None, rest_seconds=5, details=model_state),
+        Loop("retention", forget_old, rest_seconds=600, is_chore=True),
     )

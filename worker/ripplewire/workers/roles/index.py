@@ -1,6 +1,6 @@
 """The index worker: follows the ledger, and serves searches to processes that have no index of their own."""
 
-from functools import partial
+import threading
 from typing import Any, cast
 
 from ripplewire.core import Core
@@ -10,9 +10,12 @@ from ripplewire.work.leases import Lease
 from ripplewire.work.marks import Marks
 from ripplewire.workers.work import Job, Loop, Work
 
+_SEARCHES_IN_FLIGHT = 8
+
 
 def work(core: Core) -> Work:
     lease = Lease(core.database, "index", core.node)
+    searches = threading.Semaphore(_SEARCHES_IN_FLIGHT)
 
     def follow() -> int:
         if core.indexer.store.is_shared:
@@ -25,5 +28,8 @@ def work(core: Core) -> Work:
         generation = Marks(core.database).get(GENERATION)
         return {"generation": generation, "position": core.indexer.position(), "encoder": core.encoder.name}
 
-    search = Job("search", partial(serve_search, cast(OwnIndex, core.vectors), core.redis), concurrency=8)
-    return Work(loops=[Loop("index", follow, rest_seconds=0.25, details=details)], jobs=[search])
+    def search(token: str, arguments: list[Any]) -> None:
+        with searches:
+            serve_search(cast(OwnIndex, core.vectors), core.redis, token, arguments)
+
+    return Work([Loop("index", follow, 0.25, details)], [Job("search", search, _SEARCHES_IN_FLIGHT)])
