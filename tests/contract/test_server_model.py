@@ -2,6 +2,7 @@
 
 import threading
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -31,6 +32,16 @@ def test_a_server_that_refuses_vllms_own_fields_is_asked_without_them_from_then_
     model = ServerModel(model_server.url)
     assert [complete(model).text, complete(model).text] == ["No", "No"]
     assert len(model_server.requests) == 3
+
+
+def test_one_refused_regex_costs_neither_later_ones_nor_the_switch_against_thinking_aloud(model_server):
+    model_server.reply = lambda body: 400 if body.get("structured_outputs") == {"regex": "("} else "No"
+    model = ServerModel(model_server.url)
+    complete(model)
+    assert model.complete(replace(PROMPT, regex="("), time.monotonic() + 60).text == "No"
+    complete(model)
+    assert ["structured_outputs" in body for body in model_server.requests] == [True, True, False, True]
+    assert all("chat_template_kwargs" in body for body in model_server.requests)
 
 
 @pytest.mark.parametrize(("status", "passing"), [(429, True), (503, True), (401, True), (400, False)])

@@ -11,7 +11,7 @@ from ripplewire_producers.text import storable
 
 _CONNECT_SECONDS = 5.0
 _PASSING_STATUSES = frozenset({408, 409, 425, 429})
-# Fields that not every server takes. One that a server refuses is left out from then on.
+# Fields that not every server takes. One that a server has refused, and never taken, is left out from then on.
 _OPTIONAL_FIELDS = ("structured_outputs", "chat_template_kwargs", "seed", "stop")
 
 
@@ -30,6 +30,7 @@ class ServerModel:
         self.place = str(base.copy_with(username=None, password=None, query=None))  # safe to show
         self._model = model
         self._refused: frozenset[str] = frozenset()
+        self._taken: frozenset[str] = frozenset()
         self._limit_field = "max_tokens"
         self._client = httpx.Client(
             base_url=base,
@@ -60,13 +61,21 @@ class ServerModel:
         self._client.close()
 
     def complete(self, prompt: Prompt, deadline: float) -> Reply:
+        dropped = self._refused
         while True:
-            body = self._body(prompt)
+            body = {field: value for field, value in self._body(prompt).items() if field not in dropped}
             response = self._send("POST", "chat/completions", deadline, body)
             if response.is_success:
+                self._taken |= frozenset(body)
+                self._refused = (self._refused | dropped) - self._taken
                 return self._reply(response, prompt)
-            if not self._adapt_to(_complaint(response), body):
-                raise ModelError(f"the model server at {self.place} refused the request: {_complaint(response)}")
+            complaint = _complaint(response)
+            if "max_completion_tokens" in complaint and "max_tokens" in body and "context" not in complaint:
+                self._limit_field = "max_completion_tokens"
+            elif blamed := self._blamed(complaint, body):
+                dropped |= blamed
+            else:
+                raise ModelError(f"the model server at {self.place} refused the request: {complaint}")
 
     def _body(self, prompt: Prompt) -> dict[str, Any]:
         body = {
@@ -79,18 +88,15 @@ class ServerModel:
             "structured_outputs": {"regex": prompt.regex} if prompt.regex else None,
             "chat_template_kwargs": {"enable_thinking": False},
         }
-        return {field: value for field, value in body.items() if value is not None and field not in self._refused}
+        return {field: value for field, value in body.items() if value is not None}
 
-    def _adapt_to(self, complaint: str, body: dict[str, Any]) -> bool:
-        """Whether the complaint is about a field that the next request will do without."""
-        if "max_completion_tokens" in complaint and "max_tokens" in body and "context" not in complaint:
-            self._limit_field = "max_completion_tokens"
-            return True
-        blamed = {field for field in _OPTIONAL_FIELDS if field in body and field in complaint}
-        if not blamed and "context" not in complaint:
-            blamed = body.keys() & _OPTIONAL_FIELDS[:2]  # not every server says which field it dislikes
-        self._refused |= blamed
-        return bool(blamed)
+    def _blamed(self, complaint: str, body: dict[str, Any]) -> set[str]:
+        """The fields that the next try does without."""
+        named = {field for field in _OPTIONAL_FIELDS if field in body and field in complaint}
+        if named or "context" in complaint:
+            return named
+        # Not every server says which field it dislikes, and one that takes regexes may still refuse this one.
+        return body.keys() & ({"structured_outputs"} | ({"chat_template_kwargs"} - self._taken))
 
     def _reply(self, response: httpx.Response, prompt: Prompt) -> Reply:
         try:
