@@ -23,18 +23,30 @@ class Dialogue:
     def __init__(self, model: LanguageModel, deadline: float, memo: Memo | None = None) -> None:
         self.model = model
         self.usage = Usage()
-        self._deadline = deadline
+        self.deadline = deadline
         self._memo = memo
 
-    def ask(self, prompt: Prompt, parse: Callable[[str], T | None], purpose: str, *, remember: bool = False) -> T:
-        """`parse` gives None for a malformed reply. With `remember`, the same prompt is never sent twice."""
+    def ask(
+        self,
+        prompt: Prompt,
+        parse: Callable[[str], T | None],
+        purpose: str,
+        *,
+        remember: bool = False,
+        constrained: bool = False,
+        tries: int = TRIES,
+    ) -> T:
+        """`parse` gives None for a malformed reply. With `remember`, the same prompt is never sent twice.
+
+        The prompt's regex slows a server down, so it is kept for the retries unless `constrained` is set.
+        """
         memo = self._memo if remember else None
         key = digest("reply", self.model.name, prompt.messages, prompt.temperature, prompt.seed) if memo else ""
         if memo and (kept := memo.get(key)) and (parsed := parse(kept)) is not None:
             return parsed
-        for attempt in range(1, TRIES + 1):
-            # Limited decoding slows a server down and is seldom needed, so it is kept for the retries.
-            reply = self.model.complete(prompt if attempt > 1 else replace(prompt, regex=None), self._deadline)
+        for attempt in range(1, tries + 1):
+            sent = prompt if constrained or attempt > 1 else replace(prompt, regex=None)
+            reply = self.model.complete(sent, self.deadline)
             self.usage.model_calls += 1
             self.usage.prompt_tokens += reply.prompt_tokens
             self.usage.completion_tokens += reply.completion_tokens
@@ -52,7 +64,8 @@ class Dialogue:
                 # A reply that opens with a line break would be stopped before it began.
                 stop=prompt.stop if text else (),
             )
-        raise BadReply(f"the model gave no usable reply in {TRIES} tries when asked to {purpose}; the last was {fault}")
+        how_often = f" in {tries} tries" if tries > 1 else ""
+        raise BadReply(f"the model gave no usable reply{how_often} when asked to {purpose}; the last was {fault}")
 
 
 def sampled(prompt: Prompt, sample: int, seed: int) -> Prompt:
