@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from ripplewire_producers.replies import Answer
 
+# As the subject of a read: every key of the relation.
+EVERYONE = ""
+
 
 class KeyRead(NamedTuple):
     """A key that an answer depends on. With `inverse`, the entity is the object. No relation means any."""
@@ -12,9 +15,10 @@ class KeyRead(NamedTuple):
     subject_id: str | None
     relation: str | None
     inverse: bool = False
+    identity_only: bool = False  # None of its keys was read; all that matters is whom the name stands for.
 
 
 class Outcome(NamedTuple):
     answer: Answer
     reads: list[KeyRead]
-    stale_at: int | None = None  # when time alone changes the answer, though no stored fact starts or ends
+    stale_at: int | None = None  # when time alone may next change the answer
