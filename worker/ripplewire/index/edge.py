@@ -22,7 +22,7 @@ from ripplewire.index.store import (
     Scope,
     qdrant_filter,
 )
-from ripplewire.storage.file_lock import try_lock
+from ripplewire_producers.file_lock import try_lock
 
 log = structlog.get_logger()
 _OPTIMIZE_EVERY = 20_000

@@ -4,14 +4,13 @@ import hashlib
 import os
 import re
 import shutil
-import time
 from pathlib import Path
 
 import structlog
+from filelock import FileLock
 
 from ripplewire.models.base import ModelUnavailable
 from ripplewire.models.hub import first_line, loading_libraries
-from ripplewire.storage.file_lock import try_lock
 
 log = structlog.get_logger()
 
@@ -24,16 +23,13 @@ _OTHER_FORMATS = ["onnx/*", "runs/*", "original/*"]
 def converted(name: str) -> Path:
     """The folder with the converted model and its tokenizer. `name` is a model on the hub, or a folder."""
     folder = _cache_folder(name)
-    while not folder.exists():
-        if lock := try_lock(folder.with_name(folder.name + ".lock")):
-            with lock:
-                try:
-                    if not folder.exists():
-                        _convert(name, folder)
-                except Exception as error:  # The hub and the converter have no common base.
-                    raise ModelUnavailable(f"cannot get the model {name}: {first_line(error)}") from error
-        else:
-            time.sleep(1)  # Another process is converting it.
+    if not folder.exists():
+        try:
+            with FileLock(f"{folder}.lock"):
+                if not folder.exists():  # Another process may have converted it meanwhile.
+                    _convert(name, folder)
+        except Exception as error:  # The hub and the converter have no common base.
+            raise ModelUnavailable(f"cannot get the model {name}: {first_line(error)}") from error
     return folder
 
 

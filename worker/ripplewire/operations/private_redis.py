@@ -14,8 +14,8 @@ from urllib.parse import quote
 import redis
 
 from ripplewire.operations.processes import Child, stop_all
-from ripplewire.storage.file_lock import try_lock
 from ripplewire_producers.errors import RipplewireError, Unavailable
+from ripplewire_producers.file_lock import try_lock
 
 _LONGEST_SOCKET_PATH = 100
 _START_SECONDS = 300

@@ -15,9 +15,9 @@ from ripplewire.operations.listening import listen, local_url
 from ripplewire.operations.private_redis import PrivateRedis
 from ripplewire.operations.processes import Child, stop_all
 from ripplewire.settings import Settings
-from ripplewire.storage.file_lock import try_lock
 from ripplewire.workers.roles import ROLES
 from ripplewire_producers.errors import RipplewireError, Unavailable
+from ripplewire_producers.file_lock import try_lock
 from ripplewire_producers.home import REDIS_URL_FILE, SERVER_URL_FILE, announced_url
 
 log = structlog.get_logger()

@@ -1,6 +1,5 @@
 """What a follower remembers across restarts: one small JSON file, replaced whole."""
 
-import fcntl
 import json
 import os
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ripplewire_producers.errors import RipplewireError
+from ripplewire_producers.file_lock import try_lock
 
 
 def digest(*parts: object) -> str:
@@ -43,14 +43,8 @@ class Checkpoint:
 def open_checkpoint(home: Path, kind: str, *identity: object) -> Iterator[Checkpoint]:
     """One process at a time may hold it."""
     path = home / "followers" / f"{kind}-{digest(*identity)}.json"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        lock = path.with_suffix(".lock").open("w")
-    except OSError as error:
-        raise RipplewireError(f"cannot write to {path.parent}: {error.strerror}") from None
+    lock = try_lock(path.with_suffix(".lock"))
+    if lock is None:
+        raise RipplewireError("another process is already following this, into the same namespace")
     with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise RipplewireError("another process is already following this, into the same namespace") from None
         yield Checkpoint(path)

@@ -1,6 +1,5 @@
 """A run's folder: what it was asked to do, and each result so far. Running again carries on from there."""
 
-import fcntl
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from ripplewire_producers.errors import RipplewireError
+from ripplewire_producers.file_lock import try_lock
 
 R = TypeVar("R", bound=BaseModel)
 
@@ -22,18 +22,13 @@ class RunFolder:
     @contextmanager
     def claimed(self, run: Mapping[str, Any]) -> Iterator[None]:
         """Refuses a folder that another process is using, or that holds a different run."""
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            described = (self.path / "run.json").open("a+", encoding="utf-8")
-        except OSError as error:
-            raise RipplewireError(f"cannot write to {self.path}: {error.strerror}") from None
+        described = try_lock(self.path / "run.json")
+        if described is None:
+            raise RipplewireError(f"another evaluation is running in {self.path}")
         with described:
+            described.seek(0)
             try:
-                fcntl.flock(described, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                described.seek(0)
                 earlier = json.loads(described.read() or "{}")
-            except BlockingIOError:
-                raise RipplewireError(f"another evaluation is running in {self.path}") from None
             except ValueError:
                 raise RipplewireError(f"{described.name} is damaged; choose another folder with --out") from None
             if not earlier:
