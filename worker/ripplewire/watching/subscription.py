@@ -2,10 +2,11 @@
 
 import json
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import httpx
+from httpx_sse import EventSource
 
 from ripplewire_producers.client import Client
 from ripplewire_producers.errors import InvalidInput, RipplewireError, Unavailable
@@ -30,11 +31,14 @@ def subscribe(client: Client, query: Mapping[str, Any], on_drop: Callable[[], ob
         had_connected = False
         try:
             with client.http.stream("GET", "/v1/stream", params=params, headers=headers, timeout=timeout) as response:
-                if not response.is_success and not (headers and response.is_server_error):
+                if response.is_success:
+                    for event in EventSource(response).iter_sse():
+                        if event.data:  # A keep-alive has none.
+                            headers["Last-Event-ID"] = event.id
+                            had_connected = True
+                            yield Message(event.id, event.event, event.json())
+                elif not (headers and response.is_server_error):
                     raise _refusal(client, response)
-                for message in _parse(response.iter_lines() if response.is_success else ()):
-                    headers["Last-Event-ID"], had_connected = message.id, True
-                    yield message
         except httpx.TransportError as error:
             if not headers:
                 hint = "start one with `ripplewire up`, or set RIPPLEWIRE_URL"
@@ -42,18 +46,6 @@ def subscribe(client: Client, query: Mapping[str, Any], on_drop: Callable[[], ob
         if had_connected:
             on_drop()
         time.sleep(_PAUSE_SECONDS)
-
-
-def _parse(lines: Iterable[str]) -> Iterator[Message]:
-    fields: dict[str, str] = {}
-    for line in lines:
-        if line:
-            name, _, value = line.partition(": ")
-            fields[name] = value
-            continue
-        if "data" in fields:
-            yield Message(fields["id"], fields["event"], json.loads(fields["data"]))
-        fields = {}
 
 
 def _refusal(client: Client, response: httpx.Response) -> RipplewireError:

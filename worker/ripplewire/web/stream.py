@@ -9,10 +9,11 @@ from typing import Annotated
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Header, Query, Request
 from fastapi.responses import StreamingResponse
+from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 from starlette.exceptions import HTTPException
 
 from ripplewire.storage.database import DatabaseUnavailable
-from ripplewire.watching.feed import Feed, Place
+from ripplewire.watching.feed import Feed
 from ripplewire.watching.replies import Kind
 from ripplewire.web.access import CallerDep
 from ripplewire.web.dependencies import CoreDep, Namespace
@@ -27,6 +28,8 @@ _reading = CapacityLimiter(4)
 
 
 class EventStream(StreamingResponse):
+    """Sent a page at a time. FastAPI's `EventSourceResponse` takes single messages, at under half the speed."""
+
     media_type = "text/event-stream"
 
 
@@ -44,30 +47,30 @@ async def stream(
     """Server-sent events: `ready`, then an `edit` for each new event and a `change` for each changed answer."""
     caller.require("read", namespace)
     feed = await to_thread.run_sync(Feed, core.ledger, namespace, last_event_id or after, only, values)
-    return EventStream(_messages(request, feed), headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
+    return EventStream(_pages(request, feed), headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
 
 
-async def _messages(request: Request, feed: Feed) -> AsyncIterator[str]:
+async def _pages(request: Request, feed: Feed) -> AsyncIterator[bytes]:
     """Ends when the server stops, the database goes or the key is revoked. Clients resume from their last id."""
-    yield "retry: 1000\n" + _message(feed.place, "ready", {"position": feed.place.position})
+    ready = json.dumps({"position": feed.place.position})
+    yield format_sse_event(id=str(feed.place), event="ready", data_str=ready, retry=1000)
     sent_at = time.monotonic()
     while not request.app.state.core.stop.is_set():
         try:
-            text = await to_thread.run_sync(_next_page, feed, limiter=_reading)
+            page = await to_thread.run_sync(_next_page, feed, limiter=_reading)
             await request.app.state.gate.admit(request)
         except (HTTPException, DatabaseUnavailable):
             return
-        if text or time.monotonic() - sent_at > _KEEP_ALIVE_SECONDS:
-            yield text or ": still here\n\n"
+        if page or time.monotonic() - sent_at > _KEEP_ALIVE_SECONDS:
+            yield page or KEEPALIVE_COMMENT
             sent_at = time.monotonic()
         if not feed.is_behind:
             await asyncio.sleep(_POLL_SECONDS)
 
 
-def _next_page(feed: Feed) -> str:
-    return "".join(_message(item.place, item.kind, item.data.model_dump()) for item in feed.read())
-
-
-def _message(place: Place, kind: str, data: object) -> str:
+def _next_page(feed: Feed) -> bytes:
     # ASCII JSON has no line break of any kind, so users' text cannot start a message of its own.
-    return f"id: {place}\nevent: {kind}\ndata: {json.dumps(data)}\n\n"
+    return b"".join(
+        format_sse_event(id=str(item.place), event=item.kind, data_str=json.dumps(item.data.model_dump()))
+        for item in feed.read()
+    )
