@@ -292,9 +292,15 @@ def test_the_reference_page_documents_every_route(tab, service):
     paths = service.client.request("GET", "/openapi.json")["paths"]
     reply = tab.page.goto(f"{service.url}/docs")
     assert "default-src 'none'" in reply.headers["content-security-policy"]
-    expect(tab.page.locator("#get-v1-edits")).to_contain_text("Only edits past this position.")
-    shown = tab.page.locator("h3:has(.method)").all_text_contents()
-    assert sorted(shown) == sorted(f"{method.upper()}{path}" for path in paths for method in paths[path])
+    edits = tab.page.locator(".opblock-get", has=tab.page.locator('[data-path="/v1/edits"]'))
+    edits.locator(".opblock-summary-control").click()
+    expect(edits).to_contain_text("Only edits past this position.")
+    shown = tab.page.locator(".opblock-summary-method, .opblock-summary-path").all_text_contents()
+    routes = list(zip(shown[::2], shown[1::2], strict=True))
+    assert sorted(routes) == sorted((method.upper(), path) for path in paths for method in paths[path])
+    edits.get_by_role("button", name="Try it out").click()
+    edits.get_by_role("button", name="Execute").click()
+    expect(edits.locator(".live-responses-table .response .response-col_status")).to_have_text("200")
 
 
 @pytest.mark.parametrize("path", ["js/missing.js", "..%2Fconsole.py", "%00.js", "js"])

@@ -26,13 +26,20 @@ from ripplewire.web.errors import handle_errors
 from ripplewire.web.gate import Gate, Gated
 
 _ROUTED = (events, facts, questions, demos, review, watches, stream, health, deliveries, sessions, console)
+_CONVENTIONS = """Bodies are JSON. Once the server has API keys, send one as `Authorization: Bearer KEY`.
+
+A failure is `{"error": "one line"}`, with `field` where one is at fault: 400 bad input, 401 no valid key, 403 not this
+key's scope or namespace, 404 not found, 409 ambiguous name, 413 too large. Try 429 and 503 again later.
+"""
 
 
 def create_app(core: Core) -> FastAPI:
     # FastAPI silences this for the bodies that it declares, but not for models whose building is deferred.
     warnings.filterwarnings("ignore", "The 'alias' attribute", UnsupportedFieldAttributeWarning)
-    # FastAPI's own documentation pages load scripts from other hosts.
-    app = FastAPI(title="Ripplewire", version=version("ripplewire"), docs_url=None, redoc_url=None)
+    # `console` serves the documentation page, with scripts from this host.
+    app = FastAPI(
+        title="Ripplewire", version=version("ripplewire"), description=_CONVENTIONS, docs_url=None, redoc_url=None
+    )
     app.state.core = core
     app.state.gate = Gate(core.database, is_exposed=not is_loopback(core.settings.host))
     app.add_middleware(JsonBodies)

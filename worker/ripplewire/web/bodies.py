@@ -1,4 +1,7 @@
-"""Request bodies: limited in size, and read as JSON whatever they are labelled."""
+"""Request bodies: limited in size, and read as JSON whatever they are labelled.
+
+FastAPI's `max_body_size` refuses in plain text, where clients expect JSON that names the limit.
+"""
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException

@@ -24,7 +24,7 @@ export async function signOut() {
   location.reload();
 }
 
-export const brand = (href) => h("a.brand", { href }, h("img", { src: "static/icon.svg", alt: "" }), "Ripplewire");
+export const brand = () => h("a.brand", h("img", { src: "static/icon.svg", alt: "" }), "Ripplewire");
 
 export function signInPage() {
   async function submit({ key = "" }) {
