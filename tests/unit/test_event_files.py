@@ -99,6 +99,35 @@ def test_a_file_as_people_save_it_gives_the_same_events(read, form):
     assert (events(rows), problems(rows)) == (EVENTS, [])
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("value", ["€5", "François Côté", "Søren Kierkegård", "½ ¾ ©®™", "Zoë, encoding: cp1252"])
+def test_accents_and_symbols_survive_every_detected_encoding(read, encoding, value):
+    saved = "subject,relation,object\n" + f'a,b,"{value}"\n' * 30
+    assert {event["object"] for event in events(read(saved.encode(encoding)))} == {value}
+
+
+def test_one_late_accent_decides_the_encoding(read):
+    saved = "subject,relation,object,text\n" + f"a,b,c,{'x' * 30_000}\n" * 40 + "a,b,Zoë\n"
+    assert events(read(saved.encode("cp1252")))[-1]["object"] == "Zoë"
+
+
+def test_a_named_encoding_is_obeyed_and_a_byte_outside_it_spoils_only_its_row(read):
+    assert (
+        events(read(CSV.replace("Núñez", "Петрова").encode("cp1251"), encoding="cp1251"))[0]["object"] == "Ana Петрова"
+    )
+    rows = read(CSV.encode().replace(b"Elm", b"Oak,mayor,Ren\xe9,2020\nElm"), encoding="utf-8")
+    assert (events(rows), problems(rows)) == (EVENTS, [(3, "object")])
+
+
+def test_a_file_that_is_taken_for_windows_1252_says_so(tmp_path):
+    path = tmp_path / "file"
+    path.write_bytes(CSV.encode("cp1252"))
+    with open_content(str(path)) as content:
+        file = EventFile(content, FileOptions())
+        list(file.rows())
+    assert ["Windows-1252" in remark for remark in file.remarks] == [True]
+
+
 def test_ids_come_from_the_content_and_sort_in_row_order(read):
     long = "subject,relation,object\n" + "a,b,c\n" * 12
     ids, zipped, edited = (
@@ -149,7 +178,6 @@ def test_what_is_not_clearly_a_date_is_refused(written):
     [
         (CSV.replace("Elm", 'Oak,mayor,"Di Fox,2020\nElm'), 3),
         (CSV.replace("Elm", "Oak, Ohio,mayor,Di Fox,2020\nElm"), 3),
-        (CSV.encode().replace(b"Elm", b"Oak,mayor,Ren\xe9,2020\nElm"), 3),
         ("{oops\n" + LINES, 1),
         (LINES.replace("\n", "\n[1, 2]\n"), 2),
         ("[" + LINES.replace("\n", ',\n{"subject": oops, "meta": {"a": "}"}},\n') + "]", 2),
@@ -181,7 +209,7 @@ def test_other_column_names_are_mapped_and_extra_columns_kept(read):
     [
         (CSV.replace("valid_from", "valid_form"), "--map 'valid_from=valid_form'"),
         (CSV.replace("valid_from", "Object"), "two columns hold object"),
-        (CSV.replace("Ana Núñez", "Анна Петрова").encode("cp1251"), "--encoding"),
+        (CSV.replace("Ana Núñez", "東京、大阪").encode("shift_jis"), "--encoding"),
         (gzip.compress(CSV.encode(), mtime=0)[:-9], "cut short"),
         (b"PK\x03\x04 and nothing else", "not an xlsx"),
     ],

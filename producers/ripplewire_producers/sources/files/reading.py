@@ -93,8 +93,8 @@ class EventFile:
     @cached_property
     def _encoding(self) -> str:
         encoding = self._options.encoding or detect_encoding(self._content)
-        if encoding == "windows-1252" and not self._options.encoding:
-            self._remark("it is not UTF-8, and is read as Windows-1252; --encoding names another")
+        if encoding == "cp1252" and not self._options.encoding:
+            self._remark("not all of it is UTF-8, so it is read as Windows-1252; --encoding names another")
         return encoding
 
     def _remark(self, text: str) -> None:
