@@ -1,5 +1,6 @@
 """The HTTP client. It has the same verbs as the in-process library."""
 
+import json
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -26,6 +27,7 @@ from ripplewire_producers.submissions import new_id
 DEFAULT_URL = "http://127.0.0.1:8765"
 _BATCH = 1_000
 _RETRY_PAUSES = (0.2, 1.0, 3.0, 6.0)
+_ERRORS = {404: NotFound, 429: BacklogFull, 503: Unavailable}
 
 
 class Client:
@@ -166,8 +168,7 @@ class Client:
             except httpx.TransportError as error:
                 never_up = isinstance(error, httpx.ConnectError) and not self._has_connected
                 if never_up or (pause := next(pauses, None)) is None:
-                    hint = "start one with `ripplewire up`, or set RIPPLEWIRE_URL"
-                    raise Unavailable(f"no Ripplewire server answers at {self.url} ({error}); {hint}") from None
+                    raise no_server(self.url, error) from None
                 time.sleep(pause)
                 continue
             self._has_connected = True
@@ -176,7 +177,7 @@ class Client:
             elif response.status_code in (502, 503) and (pause := next(pauses, None)) is not None:
                 time.sleep(pause)
             else:
-                return self._json_or_error(response)
+                return _json(self.url, response)
 
     def close(self) -> None:
         self.http.close()
@@ -187,22 +188,40 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _json_or_error(self, response: httpx.Response) -> Any:
-        if response.status_code == 204:
-            return None
-        try:
-            reply = response.json()
-            if response.is_success:
-                return reply
-            message = reply["error"]
-        except (ValueError, KeyError, TypeError):
-            raise Unavailable(f"{self.url} answered {response.status_code}, and not as Ripplewire does") from None
-        if "candidates" in reply:
-            raise AmbiguousName(reply["name"], reply["candidates"])
-        if response.status_code in (400, 413, 422):
-            field = reply.get("field")
-            raise InvalidInput(field, message.removeprefix(f"{field}: "))
-        raise {404: NotFound, 429: BacklogFull, 503: Unavailable}.get(response.status_code, RipplewireError)(message)
+
+def no_server(url: str, error: httpx.TransportError) -> Unavailable:
+    hint = "start one with `ripplewire up`, or set RIPPLEWIRE_URL"
+    return Unavailable(f"no Ripplewire server answers at {url} ({error}); {hint}")
+
+
+def refusal(url: str, response: httpx.Response) -> RipplewireError:
+    """The error that a reply other than a success stands for."""
+    try:
+        reply = json.loads(response.read())
+        message = reply["error"]
+    except (ValueError, KeyError, TypeError):
+        return _not_ripplewire(url, response)
+    if "candidates" in reply:
+        return AmbiguousName(reply["name"], reply["candidates"])
+    if response.status_code in (400, 413, 422):
+        field = reply.get("field")
+        return InvalidInput(field, message.removeprefix(f"{field}: "))
+    return _ERRORS.get(response.status_code, RipplewireError)(message)
+
+
+def _json(url: str, response: httpx.Response) -> Any:
+    if not response.is_success:
+        raise refusal(url, response)
+    if response.status_code == 204:
+        return None
+    try:
+        return response.json()
+    except ValueError:
+        raise _not_ripplewire(url, response) from None
+
+
+def _not_ripplewire(url: str, response: httpx.Response) -> Unavailable:
+    return Unavailable(f"{url} answered {response.status_code}, and not as Ripplewire does")
 
 
 def _given(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from ripplewire.cli.options import AsJson, Limit, Namespace, SubjectId, Url, connect
+from ripplewire.cli.options import AsJson, Limit, Namespace, SubjectId, Url, connect, event_identities
 from ripplewire.cli.output import complain, counted, note, print_json, print_table, say, short_time
 from ripplewire.cli.views import describe_superseded, show_changes
 from ripplewire_producers.errors import NotFound
@@ -109,9 +109,7 @@ def retract(
     as_json: AsJson = False,
 ) -> None:
     """Retract an event that was never true. What it replaced holds again."""
-    # Sources and ids may hold slashes of their own, so try each place to split.
-    splits = [] if source else [(event[:i], event[i + 1 :]) for i, character in enumerate(event) if character == "/"]
-    readings = [*splits, (source or "default", event)]
+    readings = event_identities(event, source)
     target = next((reading for reading in readings if _is_recorded(url, namespace, *reading)), None)
     if target is None and not early:
         raise NotFound(

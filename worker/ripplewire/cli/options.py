@@ -31,3 +31,11 @@ def connect(url: str | None) -> "Client":
     from ripplewire_producers.client import Client
 
     return Client(url)
+
+
+def event_identities(written: str, source: str | None) -> list[tuple[str, str]]:
+    """Each source and id that SOURCE/ID, or a bare id, could mean. Both may hold slashes of their own."""
+    if source:
+        return [(source, written)]
+    slashes = [index for index, character in enumerate(written) if character == "/"]
+    return [(written[:index], written[index + 1 :]) for index in slashes] + [("default", written)]

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import typer
 
 from ripplewire.cli.ask import Options, Strategy, Strict, parse_options
-from ripplewire.cli.options import AsJson, At, Limit, Namespace, Url, connect
+from ripplewire.cli.options import AsJson, At, Limit, Namespace, Url, connect, event_identities
 from ripplewire.cli.output import counted, note, print_json, print_table, say, short_time
 from ripplewire.cli.ripple_views import describe_edit, show_change, show_edit, show_watch
 from ripplewire_producers.errors import InvalidInput, NotFound
@@ -153,10 +153,9 @@ def impact(
 
 
 def _first_page(client: "Client", event: str, source: str | None, **query: Any) -> Any:
-    # Sources and ids may hold slashes of their own, so try each place to split.
-    places = [] if source else [index for index, character in enumerate(event) if character == "/"]
-    readings: list[dict[str, Any]] = [{"source": event[:index], "id": event[index + 1 :]} for index in places]
-    readings.append({"source": source, "id": event})
+    readings: list[dict[str, Any]] = [
+        {"source": its_source, "id": event_id} for its_source, event_id in event_identities(event, source)
+    ]
     if event.isascii() and event.isdecimal() and len(event) < 19 and not source:
         readings.append({"position": int(event)})
     for reading in readings:

@@ -1,6 +1,5 @@
 """Reading the event stream through the HTTP client, across dropped connections and restarts of the server."""
 
-import json
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -8,8 +7,7 @@ from typing import Any, NamedTuple
 import httpx
 from httpx_sse import EventSource
 
-from ripplewire_producers.client import Client
-from ripplewire_producers.errors import InvalidInput, RipplewireError, Unavailable
+from ripplewire_producers.client import Client, no_server, refusal
 
 # The server says something every 10 seconds, so a longer silence is a dead connection.
 _SILENCE_SECONDS = 30
@@ -38,19 +36,10 @@ def subscribe(client: Client, query: Mapping[str, Any], on_drop: Callable[[], ob
                             had_connected = True
                             yield Message(event.id, event.event, event.json())
                 elif not (headers and response.is_server_error):
-                    raise _refusal(client, response)
+                    raise refusal(client.url, response)
         except httpx.TransportError as error:
             if not headers:
-                hint = "start one with `ripplewire up`, or set RIPPLEWIRE_URL"
-                raise Unavailable(f"no Ripplewire server answers at {client.url} ({error}); {hint}") from None
+                raise no_server(client.url, error) from None
         if had_connected:
             on_drop()
         time.sleep(_PAUSE_SECONDS)
-
-
-def _refusal(client: Client, response: httpx.Response) -> RipplewireError:
-    try:
-        reason = json.loads(response.read())["error"]
-    except (ValueError, KeyError, TypeError):
-        return Unavailable(f"{client.url} answered {response.status_code}, and not as Ripplewire does")
-    return InvalidInput(None, reason) if response.status_code == 400 else RipplewireError(reason)

@@ -10,7 +10,7 @@ from typing import IO
 
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.sources.files.columns import ColumnMap
-from ripplewire_producers.sources.files.json_rows import LONGEST_ROW
+from ripplewire_producers.sources.files.json_rows import LONGEST_ROW, TOO_LONG
 from ripplewire_producers.sources.files.rows import Row
 from ripplewire_producers.sources.files.tables import HEADER_WITHIN
 
@@ -39,14 +39,12 @@ def read_cells(text: IO[str], separator: str) -> Iterator[Row]:
             cells = next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), None)
             if cells is None:
                 return
-            yield Row(number, cells, _TOO_LONG if lines.taken and len(lines.taken[-1]) >= LONGEST_ROW else None)
+            is_cut = lines.taken and len(lines.taken[-1]) >= LONGEST_ROW
+            yield Row(number, cells, TOO_LONG if is_cut else None)
         except csv.Error:
             lines.put_back_all_but_first()
             yield _misquoted(number, lines.taken[0], separator)
         number += len(lines.taken)
-
-
-_TOO_LONG = InvalidInput(None, f"the row is past the limit of {LONGEST_ROW:,} characters")
 
 
 class _Lines:

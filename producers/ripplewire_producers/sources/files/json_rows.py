@@ -17,7 +17,7 @@ _BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a\x1e]|(?:#|//|```).*\n|```$)*+")
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"|[][{},]')
 _WRAPPER = re.compile(r'\s*\{\s*"(?:events|data|items|records|rows|edits|facts)"\s*:\s*(?=\[)')
 _COMMENTS = ("#", "//", "```")
-_TOO_LONG = InvalidInput(None, f"the row is past the limit of {LONGEST_ROW:,} characters")
+TOO_LONG = InvalidInput(None, f"the row is past the limit of {LONGEST_ROW:,} characters")
 
 
 def looks_like_json(head: str) -> bool:
@@ -43,7 +43,7 @@ def read_lines(text: IO[str]) -> Iterator[Row]:
         if len(line) == LONGEST_ROW and not line.endswith("\n"):
             while (rest := text.readline(LONGEST_ROW)) and not rest.endswith("\n"):
                 pass
-            yield Row(number, line, _TOO_LONG)
+            yield Row(number, line, TOO_LONG)
         elif (line := line.strip().strip("\ufeff\x1a").removesuffix(",")) and not line.startswith(_COMMENTS):
             yield _parsed(number, line)
 
@@ -66,7 +66,7 @@ def read_document(text: IO[str]) -> Iterator[Row]:
             yield row
             start = end
         elif len(buffer) - start > LONGEST_ROW:
-            yield Row(line, buffer[start:], InvalidInput(None, f"{_TOO_LONG}, so the rest of the file was not read"))
+            yield Row(line, buffer[start:], InvalidInput(None, f"{TOO_LONG}, so the rest of the file was not read"))
             return
         elif not is_whole:
             more = text.read(_CHUNK)
