@@ -1,4 +1,7 @@
-"""Dates as people and spreadsheets write them, turned into the ISO 8601 text that events carry."""
+"""Dates as people and spreadsheets write them, turned into the ISO 8601 text that events carry.
+
+dateparser guesses where this must refuse: it reads "2019-13-01" as a day in January, and "30 2019" in this month.
+"""
 
 import re
 from datetime import UTC, date, datetime, timedelta
@@ -23,10 +26,9 @@ _CLOCK = re.compile(
     r"\s*(z|utc|gmt)?\s*(?:([+-]\d\d):?(\d\d)?)?$"
 )
 _YEAR_LAST = re.compile(r"(\d\d?) ?([./-]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)\.?")
-_YEAR_FIRST = (
-    re.compile(r"(\d{4}) ?[./年-] ?(\d\d?)(?: ?[./月-] ?(\d\d?))?[.月日]?"),
-    re.compile(r"([12]\d{3})(\d\d)(\d\d)"),
-)
+_YEAR_FIRST = re.compile(r"(\d{4}) ?[./年-] ?(\d\d?)(?: ?[./月-] ?(\d\d?))?[.月日]?")
+_UNSEPARATED = re.compile(r"([12]\d{3})(\d\d)(\d\d)")
+_YEAR_AS_FLOAT = re.compile(r"(\d{4})\.0")
 _MONTH_AND_YEAR = re.compile(r"(\d\d?)[./-](\d{4})")
 _SERIAL = re.compile(r"\d{5}([.,]\d+)?")
 _EXCEL_EPOCH = date(1899, 12, 30)
@@ -47,7 +49,10 @@ def order_shown_by(written: str) -> DateOrder | None:
     """The order of day and month, where only one is possible."""
     if parts := _YEAR_LAST.match(_tidy(written)):
         first, second = int(parts[1]), int(parts[3])
-        return "dmy" if second <= 12 < first <= 31 else "mdy" if first <= 12 < second <= 31 else None
+        if second <= 12 < first <= 31:
+            return "dmy"
+        if first <= 12 < second <= 31:
+            return "mdy"
     return None
 
 
@@ -85,7 +90,7 @@ def _tidy(written: str) -> str:
 
 def _calendar_parts(text: str, field: str, order: DateOrder | None) -> tuple[str, ...]:
     """The year, then the month and the day as far as they are given."""
-    if parts := re.fullmatch(r"(\d{4})\.0", text) or _YEAR_FIRST[0].fullmatch(text) or _YEAR_FIRST[1].fullmatch(text):
+    if parts := _YEAR_AS_FLOAT.fullmatch(text) or _YEAR_FIRST.fullmatch(text) or _UNSEPARATED.fullmatch(text):
         return parts.groups()
     if parts := _MONTH_AND_YEAR.fullmatch(text):
         return parts[2], parts[1]
@@ -126,10 +131,14 @@ def _full_year(year: str, written: str, field: str, years_from: int | None) -> i
 
 def _time_of_day(clock: re.Match[str]) -> str:
     hour, minute, second, fraction, half, utc, offset_hours, offset_minutes = clock.groups()
-    if half and int(hour) > 12:
-        raise ValueError(hour)
-    hours = int(hour) % 12 + 12 * (half == "p") if half else int(hour)
-    zone = f"{offset_hours}:{offset_minutes or '00'}" if offset_hours else "Z" if utc else ""
+    hours = int(hour)
+    if half:
+        if hours > 12:
+            raise ValueError(hour)
+        hours = hours % 12 + (12 if half == "p" else 0)
+    zone = "Z" if utc else ""
+    if offset_hours:
+        zone = f"{offset_hours}:{offset_minutes or '00'}"
     return f"T{hours:02d}:{minute}:{second or '00'}{(fraction or '').replace(',', '.')}{zone}"
 
 

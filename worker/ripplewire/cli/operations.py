@@ -96,7 +96,9 @@ def _figures(reply: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "backlog", f"{shown('backlog')} of at most {shown('backlog_limit')}{oldest('oldest_event_seconds')}"
     yield "index", f"{shown('index_lag')} events behind"
     if parked := reply.get("index_parked"):
-        positions = ", ".join(map(str, parked[:10])) + ", ..." * (len(parked) > 10)
+        positions = ", ".join(map(str, parked[:10]))
+        if len(parked) > 10:
+            positions += ", ..."
         yield (
             "parked",
             f"{counted(len(parked), 'event')} crashed the index, at {positions}; `ripplewire reindex` retries",

@@ -178,7 +178,8 @@ class DryRun(_FileRun):
                     if moment := getattr(item.event, part):
                         event[part] = moment.text(self._zone)
                 if self._as_json:
-                    print("," * (self._counts["valid"] > 1), json.dumps(event), sep="\n", end="")
+                    separator = ",\n" if self._counts["valid"] > 1 else "\n"
+                    print(separator + json.dumps(event), end="")
                 else:
                     self._first.append(event)
 

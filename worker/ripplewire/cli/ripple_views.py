@@ -60,7 +60,8 @@ def _action(event: "EventRecord") -> str:
 def _cause(change: "WatchChange") -> str:
     if change.cause is None:
         return "answered again"
-    return f"{'a date of ' * (change.trigger == 'date')}{describe_edit(change.cause)}"
+    edit = describe_edit(change.cause)
+    return f"a date of {edit}" if change.trigger == "date" else edit
 
 
 def _old_to_new(old: str, new: str) -> tuple[Styled, ...]:

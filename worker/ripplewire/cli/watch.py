@@ -71,15 +71,12 @@ def watches(
         return print_json(reply)
     if id:
         return show_watch(Watch.model_validate(reply))
-    rows = [
-        (
-            found.id or "",
-            found.question or "",
-            (f"{found.answer or f'({found.status})'}{' (stale)' * found.stale}", "yellow" if found.stale else "bold"),
-            short_time(found.changes[-1].changed_at) if found.changes else "",
-        )
-        for found in map(Watch.model_validate, reply["watches"])
-    ]
+    rows = []
+    for found in map(Watch.model_validate, reply["watches"]):
+        answer = found.answer or f"({found.status})"
+        shown = (f"{answer} (stale)", "yellow") if found.stale else (answer, "bold")
+        last_changed = short_time(found.changes[-1].changed_at) if found.changes else ""
+        rows.append((found.id or "", found.question or "", shown, last_changed))
     return print_table(("id", "question", "answer", "last changed"), rows) if rows else say("No watches.")
 
 
@@ -113,7 +110,9 @@ def tail(
             elif message.type == "change":
                 show_change(WatchChange.model_validate(message.data), with_question=True)
             sys.stdout.flush()
-            place, shown = message.id, shown + (message.type != "ready")
+            place = message.id
+            if message.type != "ready":
+                shown += 1
             if shown == count:
                 break
     if place:
@@ -140,7 +139,9 @@ def impact(
         found.answers, found.next = found.answers + more.answers, more.next
     if as_json:
         return print_json(found)
-    stale = f"{'at least ' * bool(found.next)}{counted(len(found.answers), 'past answer')}"
+    stale = counted(len(found.answers), "past answer")
+    if found.next:
+        stale = f"at least {stale}"
     say((describe_edit(found.event), "bold"), f" made {stale} stale{':' if found.answers else '.'}")
     if found.answers:
         rows = ((old.id or "", old.question or "", (old.answer or f"({old.status})", "red")) for old in found.answers)

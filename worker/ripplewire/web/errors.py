@@ -26,7 +26,9 @@ def error_response(error: Exception) -> JSONResponse:
         body["field"] = storable(error.field)
     if isinstance(error, AmbiguousName):
         body |= {"name": error.name, "candidates": error.candidates}
-    return JSONResponse(body, status, {"Retry-After": str(BacklogFull.retry_after_seconds)} if status > 409 else None)
+    if isinstance(error, BacklogFull | Unavailable):
+        return JSONResponse(body, status, {"Retry-After": str(BacklogFull.retry_after_seconds)})
+    return JSONResponse(body, status)
 
 
 def handle_errors(app: FastAPI) -> None:

@@ -47,7 +47,7 @@ def items_in(body: bytes, feed_url: str, content_type: str = "application/xml") 
         if item := _item(entry, feed_url):
             items.setdefault(item.id, item)
     # Feeds list the newest first, which is all that orders undated items.
-    return sorted(items.values(), key=lambda item: item.time or "~", reverse=True)[::-1]
+    return sorted(reversed(items.values()), key=lambda item: (item.time is None, item.time or ""))
 
 
 def _item(entry: Mapping[str, Any], feed_url: str) -> Item | None:
@@ -94,12 +94,16 @@ class _TextOfHtml(HTMLParser):
         self._hidden = 0
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
-        self._hidden += tag in _NOT_THE_STORY
-        self.parts.append("\n\n" * (tag in _BLOCKS))
+        if tag in _NOT_THE_STORY:
+            self._hidden += 1
+        if tag in _BLOCKS:
+            self.parts.append("\n\n")
 
     def handle_endtag(self, tag: str) -> None:
-        self._hidden = max(0, self._hidden - (tag in _NOT_THE_STORY))
-        self.parts.append("\n\n" * (tag in _BLOCKS))
+        if tag in _NOT_THE_STORY and self._hidden:
+            self._hidden -= 1
+        if tag in _BLOCKS:
+            self.parts.append("\n\n")
 
     def handle_data(self, data: str) -> None:
         if not self._hidden:

@@ -1,4 +1,7 @@
-"""JSON Lines, arrays and runs of objects, one value at a time, each with its line."""
+"""JSON Lines, arrays and runs of objects, one value at a time, each with its line.
+
+ijson gives no lines, and stops at the first broken item.
+"""
 
 import json
 import re
@@ -50,16 +53,21 @@ def read_lines(text: IO[str]) -> Iterator[Row]:
 
 def read_document(text: IO[str]) -> Iterator[Row]:
     """The items of arrays, and objects that stand alone. A broken item is skipped by its brackets."""
-    buffer, line, in_array, is_whole = text.read(_CHUNK), 1, False, False
+    buffer = text.read(_CHUNK)
     wrapper = _WRAPPER.match(buffer)
-    counted, start = 0, wrapper.end() if wrapper else 0
+    start = wrapper.end() if wrapper else 0
+    line = 1
+    counted = 0  # How far into the buffer `line` has counted.
+    in_array = is_whole = False
     while True:
         start = _BETWEEN.match(buffer, start).end()  # type: ignore[union-attr]
-        line, counted = line + buffer.count("\n", counted, start), start
+        line += buffer.count("\n", counted, start)
+        counted = start
         if start < len(buffer) and buffer[start] == ("]" if in_array else "["):
             if in_array and wrapper:
                 return
-            in_array, start = not in_array, start + 1
+            in_array = not in_array
+            start += 1
             continue
         row, end = _next_item(buffer, start, line)
         if row and (end < len(buffer) or is_whole):
@@ -70,7 +78,9 @@ def read_document(text: IO[str]) -> Iterator[Row]:
             return
         elif not is_whole:
             more = text.read(_CHUNK)
-            buffer, start, counted, is_whole = buffer[start:] + more, 0, 0, not more
+            buffer = buffer[start:] + more
+            start = counted = 0
+            is_whole = not more
         else:
             if in_array or start < len(buffer):
                 reason = "not valid JSON: a bracket is never closed, so nothing from here on was read"
@@ -87,7 +97,10 @@ def _next_item(buffer: str, start: int, line: int) -> tuple[Row | None, int]:
         depth = 0
     # A string that the buffer's end cuts in two would hide where its brackets belong.
     for token in _TOKEN.finditer(buffer, start, buffer.rfind("\n") + 1 or len(buffer)):
-        depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
+        if token[0] in ("[", "{"):
+            depth += 1
+        elif token[0] in ("]", "}"):
+            depth -= 1
         if depth <= 0 and token[0] in ("]", "}", ","):
             end = max(token.end() if depth == 0 else token.start(), start + 1)
             if "\n" in buffer[end:] or len(buffer) - end > _CHUNK // 4 or len(buffer) < _CHUNK:

@@ -17,7 +17,7 @@ _MAXLAG_SECONDS = 5
 def fetch_entities(api: Source, ids: Iterable[str], language: str, *, with_statements: bool) -> dict[str, Json]:
     """By the id asked for, which a redirect makes differ from the entity's own. Deleted entities are left out."""
     found: dict[str, Json] = {}
-    parts = "info|labels|aliases" + "|claims" * with_statements
+    parts = "info|labels|aliases|claims" if with_statements else "info|labels|aliases"
     languages = "|".join(dict.fromkeys((language, "mul", "en")))
     for batch in batched(sorted(set(ids)), IDS_PER_REQUEST):
         query = {"action": "wbgetentities", "format": "json", "maxlag": str(_MAXLAG_SECONDS)}
@@ -26,7 +26,9 @@ def fetch_entities(api: Source, ids: Iterable[str], language: str, *, with_state
         try:
             reply = load_json(body)
             if error := reply.get("error"):
-                pause = retry_after(response) or _MAXLAG_SECONDS * (error["code"] == "maxlag")
+                pause = retry_after(response)
+                if not pause and error["code"] == "maxlag":
+                    pause = _MAXLAG_SECONDS
                 raise SourceTrouble(f"{api.name} answered {error['code']}: {str(error.get('info'))[:200]}", pause)
             found |= _entities_in(reply, batch, with_statements)
         except (InvalidInput, LookupError, TypeError, AttributeError) as error:

@@ -27,7 +27,10 @@ class Notice(NamedTuple):
 
 
 def frames_in(chunks: Iterable[bytes]) -> Iterator[list[Frame]]:
-    """The frames that each chunk completes. One that a dropped connection cuts off is never delivered."""
+    """The frames that each chunk completes. One that a dropped connection cuts off is never delivered.
+
+    httpx-sse would buffer an endless line without limit.
+    """
     rest = b""
     for chunk in chunks:
         *whole, rest = _FRAME_END.split(rest + chunk)
@@ -51,6 +54,14 @@ def notice_in(data: str, properties: Collection[str]) -> Notice | None:
 
 
 def _frame(text: str) -> Frame:
-    fields = [line.removesuffix("\r").partition(":") for line in text.split("\n")]
-    ids, data = ([value.removeprefix(" ") for name, _, value in fields if name == wanted] for wanted in ("id", "data"))
-    return Frame(ids[-1] if ids and ids[-1].isascii() and ids[-1].isprintable() else None, "\n".join(data))
+    frame_id = None
+    data = []
+    for line in text.split("\n"):
+        name, _, value = line.removesuffix("\r").partition(":")
+        value = value.removeprefix(" ")
+        if name == "data":
+            data.append(value)
+        elif name == "id":
+            # It goes back in a header.
+            frame_id = value if value.isascii() and value.isprintable() else None
+    return Frame(frame_id, "\n".join(data))
