@@ -151,7 +151,11 @@ def _row(receiver: Receiver, type: str, timestamp: str, data: Reply) -> dict[str
         "receiver": receiver.name,
         "type": type,
         "body": body,
-    } | {"status": "pending", "attempts": 0, "created_at": now, "due_at": now}
+        "status": "pending",
+        "attempts": 0,
+        "created_at": now,
+        "due_at": now,
+    }
 
 
 def _as_delivery(row: Row[*tuple[Any, ...]]) -> Delivery:

@@ -47,7 +47,8 @@ def items_in(body: bytes, feed_url: str, content_type: str = "application/xml") 
         if item := _item(entry, feed_url):
             items.setdefault(item.id, item)
     # Feeds list the newest first, which is all that orders undated items.
-    return sorted(reversed(items.values()), key=lambda item: (item.time is None, item.time or ""))
+    oldest_first = reversed(items.values())
+    return sorted(oldest_first, key=lambda item: (item.time is None, item.time or ""))
 
 
 def _item(entry: Mapping[str, Any], feed_url: str) -> Item | None:

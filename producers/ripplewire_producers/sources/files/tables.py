@@ -23,7 +23,8 @@ class NoHeader(UnreadableFile):
         found = f" (found: {', '.join(widest)[:200]})" if widest else ""
         super().__init__(
             f"no header names the columns subject, relation and object{found}; add one, or name the columns with "
-            "--map subject=COLUMN and so on. For sentences, use `ripplewire publish-text`"
+            "--map subject=COLUMN and so on. "
+            "For sentences, use `ripplewire publish-text`; for garbled text, --encoding"
         )
 
 
