@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 
 from ripplewire.answering.demonstrations.demonstration import Demonstration
 from ripplewire.answering.demonstrations.pool import Pool
+from ripplewire.answering.demonstrations.shapes import Shapes
 from ripplewire.answering.dialogue import Dialogue
 from ripplewire.answering.memo import Memo
 from ripplewire.answering.options import Options
@@ -51,6 +52,9 @@ class Studies:
         self.pools: _Recent[list[Demonstration]] = _Recent(8)
         self.lexicons: _Recent[Lexicon] = _Recent(8)
         self.vocabularies: _Recent[Vocabulary] = _Recent(32)
+        self.shapes: _Recent[Shapes] = _Recent(8)
+        self.verdicts: dict[str, bool] = {}  # whether each model passed the exam
+        self.exam_lock = threading.Lock()
 
 
 @dataclass
