@@ -1,7 +1,6 @@
 import re
 from pathlib import Path
-
-from ripplewire.settings import Settings
+from pkgutil import resolve_name
 
 ROOT = Path(__file__).parents[2]
 
@@ -15,9 +14,24 @@ def test_the_library_example_runs(tmp_path, monkeypatch, model_server):
     assert scope["answer"].status == "answered"
 
 
-def test_every_setting_is_documented():
-    page = (ROOT / "docs/settings.md").read_text()
-    assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in page] == []
+def settings_in_the_source():
+    """The fields of every settings class, and the variables that are read by name."""
+    names = set()
+    for folder in (ROOT / "worker", ROOT / "producers"):
+        for path in folder.rglob("*.py"):
+            source = path.read_text()
+            names.update(re.findall(r'"RIPPLEWIRE_([A-Z_]+)"', source))
+            for class_name in re.findall(r"class (\w+)\(BaseSettings\)", source):
+                module = ".".join(path.relative_to(folder).with_suffix("").parts)
+                settings = resolve_name(f"{module}:{class_name}")
+                prefix = settings.model_config["env_prefix"].removeprefix("RIPPLEWIRE_")
+                names.update(prefix + field.upper() for field in settings.model_fields)
+    return names - {"SUPERVISOR_PID"}  # `up` sets it for its own children.
+
+
+def test_the_settings_page_lists_every_setting_and_no_other():
+    first_cells = re.findall(r"^\|([^|]*)\|", (ROOT / "docs/settings.md").read_text(), re.MULTILINE)
+    assert set(re.findall(r"`([A-Z_]+)`", " ".join(first_cells))) == settings_in_the_source()
 
 
 def test_links_between_pages_lead_somewhere():

@@ -15,7 +15,7 @@ _SHORTEST_SECRET_BYTES = 24
 
 
 class WebhookSettings(BaseSettings):
-    """Each is a list, parted by commas. They are described in docs/monitoring.md."""
+    """Each is a list, parted by commas. They are described in docs/settings.md."""
 
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True)
 
