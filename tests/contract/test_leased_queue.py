@@ -335,6 +335,19 @@ def test_a_worker_that_was_only_cut_off_takes_back_the_crash(items):
     assert (items.state(item_id), items.row(item_id).crashes) == ("queued", 0)
 
 
+def test_a_worker_frozen_in_a_write_does_not_hold_up_the_recovery_of_others(all_kinds):
+    questions, _, _ = all_kinds
+    if questions.database.is_sqlite:
+        pytest.skip("SQLite has one writer at a time")
+    frozen_id, dead_id, table = questions.add(), questions.add(), questions.queue.table
+    frozen, dead = questions.queue.claim(new_id()), questions.queue.claim(new_id())
+    lapse(questions.database, questions.queue, frozen)
+    with questions.database.write() as connection:
+        connection.execute(select(table).where(table.c.id == frozen_id).with_for_update())
+        in_thread(lambda: crash(questions.database, questions.queue, dead))
+        eventually(lambda: questions.state(dead_id) == "queued", interval=0.005)
+
+
 def test_a_worker_that_stops_hands_its_items_back(items):
     item_id, runner = items.add(), items.runner()
     with in_flight(items, runner):

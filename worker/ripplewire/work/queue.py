@@ -94,17 +94,19 @@ class LeasedQueue:
         """
         earlier, self._sightings = self._sightings, {}
         columns, now, began = self.table.c, now_micros(), time.monotonic()
-        is_lapsed = self._is_held & (columns.due_at < now)
-        if not self._database.rows(select(columns.id).where(is_lapsed).limit(1)):
+        lapsed = select(columns.id).where(self._is_held, columns.due_at < now)
+        if not self._database.rows(lapsed.limit(1)):
             return
         with self._database.write(self.lock) as connection:
-            probe = update(self.table).where(is_lapsed).values(due_at=now - 1).returning(columns.claim)
+            # A worker that froze in the middle of a write keeps its rows locked, and must not hold up this one.
+            unlocked = lapsed.with_for_update(skip_locked=True)
+            probe = update(self.table).where(columns.id.in_(unlocked)).values(due_at=now - 1).returning(columns.claim)
             sightings = {claim: earlier.get(claim, 0) + 1 for claim in connection.scalars(probe)}
             if time.monotonic() - began > RENEW_SECONDS:
                 return
             if dead := [claim for claim, count in sightings.items() if count >= SIGHTINGS]:
                 crashed = {**self._waiting, "claim": None, "due_at": 0, "crashes": columns.crashes + 1}
-                connection.execute(update(self.table).where(is_lapsed, columns.claim.in_(dead)).values(crashed))
+                connection.execute(update(self.table).where(self._is_held, columns.claim.in_(dead)).values(crashed))
         self._sightings = sightings
 
     def _settle(self, item: Item, values: Mapping[str, Any]) -> None:

@@ -32,9 +32,8 @@ def work(core: Core) -> Work:
     runner = Runner(kind, core.quarantine, core.stop)
 
     def follow() -> bool:
-        is_behind = follower.step()
         runner.sweep()
-        return is_behind
+        return follower.step()
 
     def forget_old() -> int:
         return outbox.forget_settled_before(now_micros() - int(settings.retention_days * 86_400 * SECOND))
