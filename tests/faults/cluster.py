@@ -13,6 +13,8 @@ import redis
 from psycopg.rows import namedtuple_row
 
 from faults.form import FORM, eventually
+from faults.load import NEWS
+from ripplewire.workers.roles import ROLES
 from ripplewire_producers import Client
 from support.model_server import ModelServer
 from support.qdrant_server import QdrantServer
@@ -23,6 +25,10 @@ COLLECTION = "faults"
 MODEL_REPLY = "Scripted Reply"
 
 
+def scripted_reply(body):
+    return "Acme | CEO | Bo Lind" if NEWS in body["messages"][-1]["content"] else MODEL_REPLY
+
+
 class FallibleModel(ModelServer):
     def __init__(self):
         super().__init__()
@@ -31,11 +37,11 @@ class FallibleModel(ModelServer):
     def reset(self):
         self.requests = []
         self.is_down = False
-        self.reply = lambda body: MODEL_REPLY
+        self.reply = scripted_reply
 
 
 class Cluster:
-    """Restarts any process that ends, as Compose and Kubernetes do, and counts it in `deaths`."""
+    """Restarts any process that ends, as Compose and Kubernetes do, and counts it in `deaths` by its roles."""
 
     def __init__(self, folder):
         self.folder = folder
@@ -102,13 +108,13 @@ class Cluster:
 
     def pids(self, kind):
         with self._supervising:
-            return [process.pid for (of_kind, _), process in self._processes.items() if of_kind == kind]
+            return [process.pid for (roles, _), process in self._processes.items() if kind in roles.split()]
 
     @contextmanager
     def killed(self, *kinds):
-        """`kill -9` on every process of these kinds. They are restarted when the block ends."""
+        """`kill -9` on every process that has one of these roles. They are restarted when the block ends."""
         with self._supervising:
-            victims = [process for (kind, _), process in self._processes.items() if kind in kinds]
+            victims = [process for (roles, _), process in self._processes.items() if set(roles.split()) & set(kinds)]
             for process in victims:
                 process.kill()
             for process in victims:
@@ -140,8 +146,9 @@ class Cluster:
         return self._cleanup.enter_context(closing(connection))
 
     def _launch(self, kind, number):
-        command = [sys.executable, "-m", "faults.launcher", *(["serve"] if kind == "api" else ["worker", kind])]
-        with (self.folder / f"{kind}-{number}.log").open("a") as log:
+        arguments = ["serve"] if kind == "api" else ["worker", *kind.split()]
+        command = [sys.executable, "-m", "faults.launcher", *arguments]
+        with (self.folder / f"{kind.replace(' ', '+')}-{number}.log").open("a") as log:
             self._processes[kind, number] = subprocess.Popen(
                 command, cwd=Path(__file__).parents[1], env=environment(**self.settings), stdout=log, stderr=log
             )
@@ -161,9 +168,9 @@ class Cluster:
         """Every part is healthy, and each worker that runs now has reported."""
         status = self.status()
         reporting = {int(field.rpartition(b"-")[2]) for field in self.redis.hkeys("ripplewire:heartbeats")}
-        workers = {pid for kind in FORM.workers for pid in self.pids(kind)}
-        parts = ("database", "redis", "model", *FORM.workers)
-        return status and all(status["health"][part]["ok"] for part in parts) and workers <= reporting
+        workers = {pid for role in ROLES for pid in self.pids(role)}
+        working = {part for part, health in status["health"].items() if health["ok"]} if status else set()
+        return working >= {"database", "redis", "model", *ROLES} and workers <= reporting
 
     def _stop_all(self):
         self._closed.set()

@@ -8,7 +8,7 @@ from faults.load import Load
 from faults.scenario import Scenario
 
 GOAL_SECONDS = 30
-_KINDS = ("ingest", "index", "answer")
+_KINDS = ("ingest", "index", "answer", "extract", "watch")
 _report = []
 
 

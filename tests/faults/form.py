@@ -8,15 +8,17 @@ from support import waiting
 
 class Form(NamedTuple):
     is_long: bool
-    workers: dict[str, int]
+    workers: dict[str, int]  # how many processes, by their roles
     events_a_second: int
     outage_seconds: float
 
 
-# The short form also has a cheap encoder and shorter leases: see launcher.py.
-SHORT = Form(False, {"ingest": 2, "index": 2, "answer": 2}, events_a_second=8, outage_seconds=0)
-# Its outages outlast the Celery task that runs each loop, every lease and every heartbeat.
-LONG = Form(True, {"ingest": 3, "index": 2, "answer": 2}, events_a_second=16, outage_seconds=65)
+# The short form shares processes as `up` does. It also has a cheap encoder and shorter leases: see launcher.py.
+SHORT = Form(False, {"ingest": 2, "index": 2, "answer extract watch": 2}, events_a_second=8, outage_seconds=0)
+# Its outages outlast every lease and every heartbeat.
+LONG = Form(
+    True, {"ingest": 3, "index": 2, "answer": 2, "extract": 2, "watch": 2}, events_a_second=16, outage_seconds=65
+)
 FORM = {"short": SHORT, "long": LONG}[os.environ.get("FAULTS") or "short"]
 
 

@@ -1,15 +1,17 @@
 """Runs the real `ripplewire` command with traps in it, so that the product needs no hooks for crashing.
 
-A trap is a file in the home folder, which holds the text of the event or question that springs it.
+A trap is a file in the home folder, which holds the text of the event, question, report or watch that springs it.
 """
 
 import os
 import signal
+import sys
 import zlib
 from contextlib import suppress
 from functools import partialmethod
 
 import numpy as np
+from kombu.transport.redis import Channel
 
 from faults.form import FORM
 from ripplewire.cli.main import main
@@ -17,7 +19,7 @@ from ripplewire.core import Core
 from ripplewire.index import indexer
 from ripplewire.ingest import consumer
 from ripplewire.ledger import recording
-from ripplewire.work import queue
+from ripplewire.work import queue, runner
 from ripplewire.work.leases import Lease
 from ripplewire_producers.home import default_home
 from ripplewire_producers.moments import SECOND
@@ -47,8 +49,8 @@ def is_sprung(trap, subject, once=False):
 
 
 def set_traps():
-    record, append, answer = consumer.record, recording.append, Core.answer
-    version_point = indexer._version_point
+    record, append, version_point = consumer.record, recording.append, indexer._version_point
+    kind, listen = runner.Kind, Channel._brpop_start
 
     def trapped_record(database, items, *rest, **options):
         outcomes = record(database, items, *rest, **options)
@@ -63,10 +65,18 @@ def set_traps():
         if is_sprung("freeze-before-commit", new, once=True):
             signal.raise_signal(signal.SIGSTOP)  # Sent to the process, it might stop this thread after the commit.
 
-    def trapped_answer(core, request, *rest, **options):
-        if is_sprung("die-answering", request):
-            os.kill(os.getpid(), signal.SIGKILL)
-        return answer(core, request, *rest, **options)
+    def trapped_kind(name, its_queue, attempt, *rest):
+        def trapped_attempt(item):
+            if is_sprung(f"die-on-{name}", item._asdict()):
+                os.kill(os.getpid(), signal.SIGKILL)
+            return attempt(item)
+
+        return kind(name, its_queue, trapped_attempt, *rest)
+
+    def trapped_listen(channel, *rest, **options):
+        """The bait is a role. Its workers stay connected, and no longer ask for messages."""
+        if not is_sprung("go-deaf", sys.argv[1:]):
+            listen(channel, *rest, **options)
 
     def trapped_point(snapshot, event, until):
         if is_sprung("die-indexing", event):
@@ -74,7 +84,8 @@ def set_traps():
         return version_point(snapshot, event, until)
 
     indexer._version_point = trapped_point
-    consumer.record, recording.append, Core.answer = trapped_record, trapped_append, trapped_answer
+    consumer.record, recording.append = trapped_record, trapped_append
+    runner.Kind, Channel._brpop_start = trapped_kind, trapped_listen  # The roles are imported later.
 
 
 def replace(owner, name, value):

@@ -1,4 +1,4 @@
-"""Users who keep publishing and asking, and who remember what the service accepted."""
+"""Users who keep publishing, asking and watching, and who remember what the service accepted."""
 
 import itertools
 import random
@@ -14,6 +14,8 @@ from ripplewire_producers.errors import Unavailable
 # Few keys, so that most events supersede another.
 PEOPLE = ("Ada Lindqvist", "Bruno Okafor", "Chiara Mehta", "Dmitri Alvarez", "Esther Nakamura")
 FIRMS = ("Oakmill", "Brightwater", "Corvane", "Dunlin")
+NEWS = "Bo Lind is the CEO of Acme."
+FROM_THE_LEDGER = {"strict": True, "options": {"planner": "words"}}
 _PAUSE_SECONDS = 0.5
 _ASKERS = 4
 
@@ -29,6 +31,8 @@ class Load:
         self.namespace = namespace
         self.events = {}  # by id
         self.questions = {}  # by id
+        self.reports = set()  # of ids
+        self.watches = {}  # by id
         self._cluster = cluster
         self._numbers = itertools.count()
         self._random = random.Random(namespace)
@@ -41,6 +45,7 @@ class Load:
         first += [self._event(firm, "city", "Lyon") for firm in FIRMS]
         cluster.client.publish(first, wait=True)
         self.events.update({event["id"]: event for event in first})
+        self.standing_watch = self.watch(question_about(PEOPLE[0]), **FROM_THE_LEDGER)
         self._users = [self._threads.submit(self._repeat, act) for act in (self._post, self._publish, self._ask)]
 
     def stop(self):
@@ -72,11 +77,28 @@ class Load:
 
     def ask_the_ledger(self):
         """Two stored hops, which need neither the index nor the model."""
-        return self.ask(question_about(self._random.choice(PEOPLE)), strict=True, options={"planner": "words"})
+        return self.ask(question_about(self._random.choice(PEOPLE)), **FROM_THE_LEDGER)
 
     def ask_the_model(self):
         """This strategy searches the index and calls the model every time."""
         return self.ask(question_about(self._random.choice(PEOPLE)), strategy="ike")
+
+    def report(self, text=NEWS):
+        """Returns its id."""
+        request = {"text": text, "namespace": self.namespace, "id": f"story-{next(self._numbers)}"}
+        report_id = self._deliver(lambda: self._call("POST", "/v1/reports", request))["id"]
+        self.reports.add(report_id)
+        return report_id
+
+    def watch(self, question, **how):
+        """Returns its id."""
+        request = {"question": question, "namespace": self.namespace, **how}
+        watch_id = self._deliver(lambda: self._call("POST", "/v1/watches?wait=false", request))["id"]
+        self.watches[watch_id] = request
+        return watch_id
+
+    def watch_the_model(self):
+        return self.watch(question_about(PEOPLE[1]), strategy="ike")
 
     def _repeat(self, act):
         while not self._stopping.wait(_PAUSE_SECONDS):

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from functools import partial
 from itertools import pairwise
 
 from faults.cluster import COLLECTION, MODEL_REPLY
@@ -19,6 +20,26 @@ def unfinished(cluster, load, ids):
     return set(ids) - {row.id for row in _questions(cluster, load) if row.status not in ("queued", "running")}
 
 
+def unread(cluster, ids):
+    return set(ids) & {row.id for row in cluster.sql("SELECT id FROM reports WHERE status IN ('queued', 'running')")}
+
+
+def has_seen(cluster, load, event_id):
+    """Whether the standing watch has been answered since that event was recorded."""
+    query = (
+        "SELECT 1 FROM watches JOIN events USING (namespace) "
+        "WHERE watches.id = %s AND event_id = %s AND watches.position >= events.position"
+    )
+    return bool(cluster.sql(query, load.standing_watch, event_id))
+
+
+def crashes(cluster, load):
+    """By id, for each question, report and watch that has any counted against it."""
+    query = "SELECT id, crashes FROM {} WHERE namespace = %s AND crashes > 0"
+    tables = ("questions", "reports", "watches")
+    return {row.id: row.crashes for table in tables for row in cluster.sql(query.format(table), load.namespace)}
+
+
 def head(cluster):
     return cluster.sql("SELECT coalesce(max(position), 0) FROM events")[0][0]
 
@@ -31,6 +52,8 @@ def check_all(cluster, load):
     load.stop()
     every_accepted_event_is_recorded_once(cluster, load)
     every_question_is_answered_from_one_position(cluster, load)
+    every_report_is_read(cluster, load)
+    every_watch_is_current_and_missed_no_change(cluster, load)
     the_index_matches_the_ledger(cluster, load)
 
 
@@ -58,6 +81,35 @@ def every_question_is_answered_from_one_position(cluster, load):
             seat = _current(timelines[job.object, "city"], answer["position"])
             assert [hop["event_id"] for hop in answer["hops"]] == [job.event_id, seat.event_id]
             assert answer["answer"] == seat.object
+
+
+def every_report_is_read(cluster, load):
+    eventually(lambda: not unread(cluster, load.reports))
+    reports = cluster.sql("SELECT id, status FROM reports WHERE namespace = %s", load.namespace)
+    assert dict(reports) == dict.fromkeys(load.reports, "done")
+
+
+def every_watch_is_current_and_missed_no_change(cluster, load):
+    timelines, position = _timelines(_events(cluster, load)), head(cluster)
+
+    def city_at(position):
+        job = _current(timelines[PEOPLE[0], "employer"], position)
+        return _current(timelines[job.object, "city"], position).object
+
+    def current_watch(watch_id):
+        watch = cluster.client.get(f"/v1/watches/{watch_id}")
+        return watch["status"] not in ("queued", "running") and not watch["stale"] and watch
+
+    for watch_id in load.watches:
+        watch = eventually(partial(current_watch, watch_id))
+        expected = city_at(position) if watch_id == load.standing_watch else MODEL_REPLY
+        assert (watch["status"], watch["answer"]) == ("answered", expected), watch
+    rows = cluster.sql("SELECT change FROM watch_changes WHERE watch_id = %s ORDER BY number", load.standing_watch)
+    told = "Lyon"  # Each change starts from what the last one said, so none was lost or recorded twice.
+    for change in (json.loads(row.change) for row in rows):
+        assert (change["old"], change["new"]) == (told, city_at(change["position"]))
+        told = change["new"]
+    assert told == city_at(position)
 
 
 def the_index_matches_the_ledger(cluster, load):

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 import psycopg
 
 from faults import promises
-from faults.cluster import MODEL_REPLY
+from faults.cluster import scripted_reply
 from faults.form import FORM, eventually
+from faults.load import FIRMS, PEOPLE
 from ripplewire.ingest.consumer import GROUP
 from ripplewire.ledger.recording import APPEND_LOCK
 from ripplewire_producers.stream import STREAM
@@ -65,13 +66,19 @@ class Scenario:
             yield
 
     @contextmanager
-    def question_in_flight(self):
-        """Inside, an answer worker holds a question and waits for the model."""
+    def items_in_flight(self):
+        """Inside, workers hold a question, a report and a watch, and wait for the model. Gives their ids."""
+        load = self.load
+        held = (
+            "SELECT id FROM questions WHERE id = %s AND status = 'running' "
+            "UNION SELECT id FROM reports WHERE id = %s AND status = 'running' "
+            "UNION SELECT id FROM watches WHERE id = %s AND claim IS NOT NULL"
+        )
         with Gate() as gate:
-            self.cluster.model.reply = lambda body: gate.hold() or MODEL_REPLY
-            self.load.ask_the_model()
-            eventually(gate.is_holding)
-            yield
+            self.cluster.model.reply = lambda body: gate.hold() or scripted_reply(body)
+            ids = load.ask_the_model(), load.report(), load.watch_the_model()
+            eventually(lambda: gate.is_holding() and len(self.cluster.sql(held, *ids)) == len(ids))
+            yield ids
 
     def let_the_outage_last(self, share=1.0):
         """The length of an outage is part of the fault, so this is the suite's only wait by the clock."""
@@ -88,6 +95,8 @@ class Scenario:
         events = list(load.events)
         load.ask_the_model()
         questions = list(load.questions)
+        load.report()
+        watched = load.publish(PEOPLE[0], "employer", FIRMS[0])
         position = None
 
         def note_progress():
@@ -98,6 +107,8 @@ class Scenario:
                 "ingest": position is not None,
                 "index": position is not None and promises.index_position(cluster) >= position,
                 "answer": not promises.unfinished(cluster, load, questions),
+                "extract": not promises.unread(cluster, load.reports),
+                "watch": promises.has_seen(cluster, load, watched),
             }
             self.recovery = {kind: time.monotonic() - began for kind in done if done[kind]} | self.recovery
             return len(self.recovery) == len(done)

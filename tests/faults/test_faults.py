@@ -5,6 +5,7 @@ import signal
 import subprocess
 from contextlib import ExitStack
 
+import psycopg
 import pytest
 
 from faults import promises
@@ -12,6 +13,8 @@ from faults.cluster import COLLECTION, MODEL_REPLY
 from faults.form import FORM, eventually
 from faults.scenario import Gate
 from ripplewire.work.broker import task_name
+from ripplewire.work.quarantine import MOST_CRASHES, SUSPECT
+from ripplewire.workers.roles import ROLES
 from ripplewire_producers.stream import STREAM
 
 long_form_only = pytest.mark.skipif(not FORM.is_long, reason="runs with FAULTS=long")
@@ -91,7 +94,7 @@ def test_a_backup_taken_under_load_restores_and_the_index_follows(scenario, clus
     eventually(lambda: promises.index_position(cluster) >= lost[0].position)
     load.stop()
 
-    with cluster.killed("api", "ingest", "index", "answer"):
+    with cluster.killed("api", *ROLES):
         server, _, name = cluster.database_url.rpartition("/")
         postgres("dropdb", "--force", "--maintenance-db", f"{server}/postgres", name)
         postgres("createdb", "--maintenance-db", f"{server}/postgres", name)
@@ -137,17 +140,18 @@ def test_index_workers_killed_in_a_search(scenario, cluster):
     scenario.recovers()
 
 
-def test_answer_workers_killed_in_a_question(scenario, cluster):
-    with scenario.question_in_flight(), cluster.killed("answer"):
+def test_answer_extraction_and_watch_workers_killed_in_their_items(scenario, cluster):
+    with scenario.items_in_flight() as (_, report, _), cluster.killed("answer", "extract", "watch"):
         pass
     scenario.recovers()
+    assert cluster.sql("SELECT object FROM proposals WHERE report_id = %s", report) == [("Bo Lind",)]
 
 
 def test_everything_killed_at_once(scenario, cluster):
     with ExitStack() as work:
-        for held in (scenario.question_in_flight, scenario.index_write_in_flight, scenario.events_in_flight):
+        for held in (scenario.items_in_flight, scenario.index_write_in_flight, scenario.events_in_flight):
             work.enter_context(held())
-        with cluster.killed("api", "ingest", "index", "answer"):
+        with cluster.killed("api", *ROLES):
             cluster.redis_server.stop()
             cluster.postgres.stop()
             work.close()
@@ -213,7 +217,7 @@ def test_a_redis_out_of_memory_refuses_events_and_still_drains(scenario, cluster
 
 
 def test_postgresql_stopped_refuses_no_event(scenario, cluster, load):
-    with scenario.question_in_flight():
+    with scenario.items_in_flight():
         with scenario.events_in_flight():
             cluster.postgres.stop()
         eventually(lambda: cluster.problem_of("database") and cluster.problem_of("ingest"))
@@ -225,10 +229,46 @@ def test_postgresql_stopped_refuses_no_event(scenario, cluster, load):
         cluster.postgres.start()
     scenario.recovers()
     assert not scenario.deaths
-    assert not cluster.sql("SELECT id FROM questions WHERE namespace = %s AND crashes > 0", load.namespace)
+    assert not promises.crashes(cluster, load)
 
 
-@pytest.mark.parametrize("fault", ["down", "hanging", "failing"])
+@long_form_only
+def test_leases_that_cannot_be_renewed_are_no_crashes(scenario, cluster, load):
+    """Reads go on, as when a long transaction holds SQLite."""
+    with scenario.items_in_flight():
+        with psycopg.connect(cluster.database_url) as connection:
+            connection.execute("LOCK TABLE questions, reports, watches IN EXCLUSIVE MODE")
+            scenario.let_the_outage_last(0.35)
+        lapsed = "SELECT 1 FROM watches WHERE claim IS NOT NULL AND due_at < extract(epoch FROM now()) * 1e6"
+        eventually(lambda: not cluster.sql(lapsed))
+        assert not promises.crashes(cluster, load)  # Now, since a watch forgets its crashes once it is answered.
+    scenario.recovers()
+    assert not promises.crashes(cluster, load)
+
+
+@long_form_only
+def test_workers_told_to_stop_hand_their_items_back(scenario, cluster, load):
+    with scenario.items_in_flight():
+        pids = {pid for role in ("answer", "extract", "watch") for pid in cluster.pids(role)}
+        for pid in pids:
+            os.kill(pid, signal.SIGTERM)
+        eventually(lambda: scenario.deaths.total() == len(pids))
+    scenario.recovers()
+    assert not promises.crashes(cluster, load)
+
+
+@long_form_only
+def test_workers_deaf_to_the_broker_still_answer_and_are_restarted(scenario, cluster, load):
+    with cluster.trap("go-deaf", "answer"):
+        eventually(lambda: cluster.redis.llen(task_name("answer")) > 2)
+        assert cluster.client.answer(load.ask_the_ledger(), wait=True).status == "answered"
+        assert not scenario.deaths
+        eventually(lambda: scenario.deaths)
+    scenario.recovers()
+    assert not promises.crashes(cluster, load)
+
+
+@pytest.mark.parametrize("fault", ["down", "hanging", pytest.param("failing", marks=long_form_only)])
 def test_qdrant_away_holds_up_only_the_index(scenario, cluster, load, fault):
     with Gate() as gate:
         if fault == "down":
@@ -251,7 +291,7 @@ def test_qdrant_away_holds_up_only_the_index(scenario, cluster, load, fault):
     assert not scenario.deaths
 
 
-@pytest.mark.parametrize("fault", ["down", "hanging", "failing"])
+@pytest.mark.parametrize("fault", ["down", "hanging", pytest.param("failing", marks=long_form_only)])
 def test_the_model_away_holds_up_only_the_questions_that_need_it(scenario, cluster, load, fault):
     with Gate() as gate:
         if fault == "down":
@@ -259,6 +299,8 @@ def test_the_model_away_holds_up_only_the_questions_that_need_it(scenario, clust
         else:
             cluster.model.reply = (lambda body: gate.hold() or 503) if fault == "hanging" else (lambda body: 500)
         needs_the_model = load.ask_the_model()
+        load.report()
+        load.watch_the_model()
         if fault == "hanging" and not FORM.is_long:
             eventually(gate.is_holding)
         else:
@@ -270,6 +312,7 @@ def test_the_model_away_holds_up_only_the_questions_that_need_it(scenario, clust
         cluster.model.reset()
     scenario.recovers()
     assert not scenario.deaths
+    assert not promises.crashes(cluster, load)
 
 
 def test_an_event_that_kills_its_worker_is_parked_shown_and_can_be_retried(scenario, cluster, load):
@@ -293,12 +336,48 @@ def test_a_question_that_kills_its_worker_is_parked_shown_and_can_be_retried(sce
     def failed():
         return cluster.client.get("/v1/questions", namespace=load.namespace, status="failed")["questions"]
 
-    with cluster.trap("die-answering", "Nightshade"):
-        poison = load.ask("Who grows Nightshade?", strategy="ike")
+    with cluster.trap("die-on-question", "Nightshade"):
+        # The model is slow until the neighbours that share its process have been taken down with it.
+        with scenario.items_in_flight():
+            poison = load.ask("Who grows Nightshade?", strategy="ike")
+            eventually(lambda: promises.crashes(cluster, load).get(poison, 0) >= SUSPECT)
         (parked,) = eventually(failed)
     assert parked["id"] == poison
     assert "crashed" in parked["reason"]
-    assert scenario.deaths == {"answer": 4}
+    assert scenario.deaths.total() == MOST_CRASHES
 
     assert cluster.client.request("POST", f"/v1/questions/{poison}/retry")["status"] != "failed"
+    scenario.recovers()
+
+
+@long_form_only
+def test_a_report_that_kills_its_worker_is_parked_shown_and_can_be_retried(scenario, cluster, load):
+    def failed():
+        return cluster.client.get("/v1/reports", namespace=load.namespace, status="failed")["reports"]
+
+    with cluster.trap("die-on-report", "Nightshade"):
+        with scenario.items_in_flight():
+            poison = load.report("Ines Duarte grows Nightshade.")
+            eventually(lambda: scenario.deaths)
+        (parked,) = eventually(failed)
+    assert parked["id"] == poison
+    assert "crashed" in parked["reason"]
+    assert scenario.deaths.total() == MOST_CRASHES
+
+    cluster.client.request("POST", f"/v1/reports/{poison}/retry", params={"namespace": load.namespace})
+    scenario.recovers()
+
+
+@long_form_only
+def test_a_watch_that_kills_its_worker_is_parked_and_shown(scenario, cluster, load):
+    with cluster.trap("die-on-watch", "Nightshade"):
+        with scenario.items_in_flight():
+            poison = load.watch("Who grows Nightshade?", strategy="ike")
+            eventually(lambda: scenario.deaths)
+        reason = eventually(lambda: cluster.client.get(f"/v1/watches/{poison}")["reason"])
+    assert "crashed" in reason
+    assert scenario.deaths.total() == MOST_CRASHES
+
+    cluster.client.http.delete(f"/v1/watches/{poison}").raise_for_status()
+    del load.watches[poison]
     scenario.recovers()
