@@ -21,6 +21,7 @@ from ripplewire_producers.events import dump_event
 from ripplewire_producers.home import SERVER_URL_FILE, announced_url
 from ripplewire_producers.limits import EVENT_BYTES, REQUEST_BYTES
 from ripplewire_producers.moments import When
+from ripplewire_producers.queries import Query
 from ripplewire_producers.replies import Answer, Diff, History, Hit, Reading, Receipt
 from ripplewire_producers.submissions import new_id
 
@@ -122,6 +123,26 @@ class Client:
         clocks = {"at": at, "known_at": known_at, "position": position}
         reply = self.get("/v1/search", query=query, namespace=namespace, limit=limit, **clocks)
         return [Hit.model_validate(hit) for hit in reply["hits"]]
+
+    def query(
+        self,
+        query: Mapping[str, Any] | Query,
+        *,
+        namespace: str = "default",
+        at: When | None = None,
+        known_at: When | None = None,
+        position: int | None = None,
+        limit: int = 1_000,
+        cursor: str | None = None,
+    ) -> Answer:
+        """Run a query of docs/queries.md, or an answer's own `query`, with no model."""
+        written = query.written() if isinstance(query, Query) else query
+        clocks = {"at": at and str(at), "known_at": known_at and str(known_at), "position": position}
+        page = {"namespace": namespace, "limit": limit, "cursor": cursor}
+        if misplaced := sorted(written.keys() & {*clocks, *page}):
+            raise InvalidInput(misplaced[0], "is an argument of its own, and no part of the query")
+        body = {**written, **_given({**clocks, **page})}
+        return Answer.model_validate(self.request("POST", "/v1/query", json=body, resend=True))
 
     def ask(
         self,

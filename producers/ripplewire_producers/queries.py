@@ -1,8 +1,9 @@
 """The query language: a list of facts with blanks, and what to give. docs/queries.md teaches it."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 
 def is_variable(term: str | None) -> bool:
@@ -70,6 +71,13 @@ class Condition(_Part):
     test: Test
     to: str | tuple[str, ...] = Field(description="A variable, name, figure or date; for `one of`, a list of names.")
 
+    @field_validator("to", mode="before")
+    @classmethod
+    def _is_text_or_a_list_of_it(cls, to: object) -> object:
+        if not all(type(one) in (str, int, float) for one in (to if isinstance(to, list | tuple) else [to])):
+            raise ValueError("must be text or a number, or a list of them")
+        return to
+
 
 Kind = Literal[
     "values", "count", "verdict", "began", "ended", "duration", "sources",
@@ -94,6 +102,7 @@ class Give(_Part):
 
     kind: Kind
     of: str | None = None
+    of_id: str | None = Field(default=None, description="Tells namesakes apart, where `of` is a name.")
     by: str | None = None
     pattern: int | None = None
     during: Period | None = None
@@ -104,6 +113,33 @@ class Query(_Part):
     where: tuple[Condition, ...] = ()
     give: Give | str = Field(description="A variable alone gives its values.")
 
+    @field_validator("give", mode="before")
+    @classmethod
+    def _is_one_or_the_other(cls, give: object) -> object:
+        """Left to the union, a mistake would be reported once for each of its members."""
+        if not isinstance(give, Mapping | Give | str):
+            raise ValueError("must be a variable, or an object with a `kind`")
+        return Give.model_validate(give) if isinstance(give, Mapping) else give
+
+    def written(self) -> dict[str, Any]:
+        """As JSON, without what is left at its default."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
     @property
     def wanted(self) -> Give:
         return Give(kind="values", of=self.give) if isinstance(self.give, str) else self.give
+
+
+class QueryRequest(Query):
+    """A query, with where and when to run it."""
+
+    namespace: str = "default"
+    at: str | None = Field(default=None, description="The query's now. Defaults to `known_at`, else to the present.")
+    known_at: str | None = Field(default=None, description="Keep only the events recorded by then.")
+    position: int | None = Field(default=None, ge=0, lt=2**63, description="Keep only the events up to this one.")
+    limit: int = Field(default=1_000, description="How many answers a page has, up to 1,000.")
+    cursor: str | None = Field(default=None, description="The `next` of the previous page.")
+
+    @property
+    def query(self) -> Query:
+        return Query(match=self.match, where=self.where, give=self.give)

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_serializer, field_validator
 
 from ripplewire_producers.queries import Query
 from ripplewire_producers.text import check_storable
@@ -229,7 +229,7 @@ class Answer(Reply):
     total: int | None = Field(default=None, description="How many answers there are, on all pages.")
     next: str | None = Field(default=None, description="Pass as `cursor`, with `query`, for the following page.")
     thought: str | None = None
-    query: Query | None = Field(default=None, description="The query that was run.")
+    query: Query | None = Field(default=None, description="The query that was run, as `POST /v1/query` takes it.")
     hops: list[Hop] = []
     position: int | None = None
     model: str | None = None
@@ -239,6 +239,10 @@ class Answer(Reply):
     candidates: list[dict[str, str]] = Field(
         default=[], description="For `ambiguous`: each `subject` and `subject_id`."
     )
+
+    @field_serializer("query")
+    def _as_written(self, query: Query | None) -> dict[str, Any] | None:
+        return query.written() if query else None
 
     @property
     def finished(self) -> bool:

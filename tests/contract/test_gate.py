@@ -25,11 +25,12 @@ PUBLIC = {("GET", path) for path in ("/", "/docs", "/healthz", "/static/{path:pa
 # They tell callers only about themselves, or about the API.
 FOR_ANY_KEY = {"/v1/session", "/v1/namespaces", "/openapi.json"}
 # Asking and dry runs change no fact.
-READERS_MAY_POST = {"/v1/questions", "/v1/questions/{id}/retry", "/v1/undo"}
+READERS_MAY_POST = {"/v1/query", "/v1/questions", "/v1/questions/{id}/retry", "/v1/undo"}
 # What each route needs before it gets as far as asking who is calling.
 BODIES = {
     ("POST", "/v1/events"): EVENT,
     ("POST", "/v1/questions"): {"question": "Who?"},
+    ("POST", "/v1/query"): {"give": {"kind": "changes"}},
     ("PUT", "/v1/questions"): {"questions": {"q1": {"question": "Who?"}}},
     ("POST", "/v1/watches"): {"question": "Who?"},
     ("POST", "/v1/undo"): {"source": "wire"},

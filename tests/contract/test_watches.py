@@ -1,5 +1,4 @@
 import random
-from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -11,10 +10,9 @@ from ripplewire.work.queue import SIGHTINGS
 from ripplewire_producers.errors import InvalidInput, NotFound
 from ripplewire_producers.replies import QuestionRequest
 from support.leases import crash
-from support.watching import Clock, Desk, walk_chain
+from support.watching import DAY, Clock, Desk, in_days, random_event, walk_chain
 
 CHAIN = "Acme > CEO > born"
-DAY = 86_400
 
 
 on_both_databases = pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
@@ -35,10 +33,6 @@ def desk(ledger, monkeypatch):
     for person, town in (("Ann", "Oslo"), ("Bob", "Lima"), ("Cy", "Rome")):
         desk.record(person, "born", town)
     return desk
-
-
-def in_days(days):
-    return (datetime.now(UTC) + timedelta(days=days)).isoformat()
 
 
 def once(action):
@@ -301,28 +295,6 @@ def test_retractions_aliases_and_dates_have_an_impact_too(desk):
     assert [answer.id for answer in desk.impact(move).answers] == [before_the_date]
     chain = desk.ask(CHAIN)
     assert chain in [answer.id for answer in desk.impact(desk.retract("ann")).answers]
-
-
-def random_event(chance, recorded):
-    names, relations = "ABCD", ("r", "s", "t")
-    kind = chance.random()
-    if kind < 0.2 and recorded:
-        return {"op": "retract", "target": {"id": chance.choice(recorded)}}
-    if kind < 0.3:
-        sides, pool = chance.choice(
-            [(("subject", "object"), names), (("subject_id", "object_id"), "123"), (("relation", "object"), relations)]
-        )
-        return {"op": "alias", **dict(zip(sides, chance.sample(pool, 2), strict=True))}
-    event = {"op": chance.choice(["set", "set", "add", "end"]), "relation": chance.choice(relations)}
-    for side in ("subject", "object"):
-        style = chance.random()
-        event |= {side: chance.choice(names)} if style < 0.95 else {}
-        event |= {f"{side}_id": chance.choice("123")} if style > 0.85 else {}
-    if chance.random() < 0.3:
-        start = chance.uniform(-5, 20)
-        event["valid_from"] = in_days(start)
-        event |= {"valid_to": in_days(start + chance.uniform(1, 10))} if event["op"] != "end" else {}
-    return event
 
 
 @pytest.mark.parametrize(("database_url", "seed"), [("sqlite", 31), ("postgresql", 59)], indirect=["database_url"])

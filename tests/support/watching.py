@@ -1,15 +1,14 @@
 """The watch worker's parts, stepped by hand, with a clock that tests can move.
 
-Questions are written as chains, such as "Acme > CEO > born" or "Ann < CEO", and walked by the engine's own graph.
+Questions are written as chains, such as "Acme > CEO > born" or "Ann < CEO", or as queries in JSON.
 """
 
-import json
 import re
 import threading
 import time
+from datetime import UTC, datetime, timedelta
 
-from ripplewire.answering.chains.graph import Graph, Step
-from ripplewire.answering.outcome import KeyRead, Outcome
+from ripplewire.answering.querying.executor import run_query
 from ripplewire.questions.queue import QuestionQueue
 from ripplewire.watching.follower import Follower
 from ripplewire.watching.impact import impact_of
@@ -19,8 +18,12 @@ from ripplewire.watching.watches import Watches
 from ripplewire.webhooks.outbox import Outbox
 from ripplewire.work.quarantine import Quarantine
 from ripplewire.work.runner import Kind, Runner
-from ripplewire_producers.replies import Answer, QuestionRequest
+from ripplewire_producers.queries import Query
+from ripplewire_producers.replies import QuestionRequest
 from ripplewire_producers.submissions import new_id
+from support.queries import fact, query
+
+DAY = 86_400
 
 
 class Clock:
@@ -34,17 +37,42 @@ class Clock:
         self._ahead += int(seconds * 1e9)
 
 
+def in_days(days):
+    return (datetime.now(UTC) + timedelta(days=days)).isoformat()
+
+
+def random_event(chance, recorded):
+    names, relations = "ABCD", ("r", "s", "t")
+    kind = chance.random()
+    if kind < 0.2 and recorded:
+        return {"op": "retract", "target": {"id": chance.choice(recorded)}}
+    if kind < 0.3:
+        sides, pool = chance.choice(
+            [(("subject", "object"), names), (("subject_id", "object_id"), "123"), (("relation", "object"), relations)]
+        )
+        return {"op": "alias", **dict(zip(sides, chance.sample(pool, 2), strict=True))}
+    event = {"op": chance.choice(["set", "set", "add", "end"]), "relation": chance.choice(relations)}
+    for side in ("subject", "object"):
+        style = chance.random()
+        event |= {side: chance.choice(names)} if style < 0.95 else {}
+        event |= {f"{side}_id": chance.choice("123")} if style > 0.85 else {}
+    if chance.random() < 0.3:
+        start = chance.uniform(-5, 20)
+        event["valid_from"] = in_days(start)
+        event |= {"valid_to": in_days(start + chance.uniform(1, 10))} if event["op"] != "end" else {}
+    return event
+
+
 def walk_chain(snapshot, request):
+    if request.question.startswith("{"):
+        return run_query(snapshot, Query.model_validate_json(request.question))
     start, *rest = re.split(r" ([<>]) ", request.question)
-    steps = [Step(relation, arrow == "<") for arrow, relation in zip(rest[::2], rest[1::2], strict=True)]
-    walk = Graph(snapshot).walk(start, steps)
-    reads = [KeyRead(entity.name, entity.id, step.relation, step.inverse) for entity, step, _ in walk.legs]
-    status = "answered" if walk.values else "unknown" if walk.gaps else "vacant"
-    if walk.ambiguity:
-        status, walk.values = "ambiguous", []
-        reads.append(KeyRead(walk.ambiguity.name, None, None))
-    values = {"answers": walk.values, "answer": ", ".join(walk.values) or None}
-    return Outcome(Answer(status=status, hops=walk.hops, position=snapshot.position, **values), reads)
+    patterns = []
+    for arrow, relation in zip(rest[::2], rest[1::2], strict=True):
+        end = f"?{len(patterns)}"
+        patterns.append(fact(start, relation, end) if arrow == ">" else fact(end, relation, start))
+        start = end
+    return run_query(snapshot, query(start, *patterns))
 
 
 class Desk:
@@ -94,14 +122,17 @@ class Desk:
         return [(c.old, c.new, c.cause and c.cause.id) for c in self.watches.get(watch_id).changes]
 
     def ask(self, question, **fields):
-        """As an answer worker would, through the queue of questions."""
-        queue = QuestionQueue(self.ledger.database, 1_000)
-        request = QuestionRequest(question=question, namespace=self.namespace, **fields)
-        queue.submit([request])
-        claimed = queue.claim(new_id())
+        request = QuestionRequest(question=question, **fields)
         snapshot = self.ledger.snapshot(self.namespace, request.at, request.known_at, request.position)
         answer, reads, _ = walk_chain(snapshot, request)
-        queue.finish(claimed, answer, json.loads(json.dumps([read._asdict() for read in reads])))
+        return self.store(question, answer, [read._asdict() for read in reads], **fields)
+
+    def store(self, question, answer, reads, **fields):
+        """As an answer worker would, through the queue of questions."""
+        queue = QuestionQueue(self.ledger.database, 1_000)
+        queue.submit([QuestionRequest(question=question, namespace=self.namespace, **fields)])
+        claimed = queue.claim(new_id())
+        queue.finish(claimed, answer, reads)
         return claimed.id
 
     def impact(self, event_id, limit=100, cursor=None):

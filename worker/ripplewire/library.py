@@ -4,12 +4,16 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from pydantic import ValidationError
+
+from ripplewire.answering.querying.requests import answer_query
 from ripplewire.core import Core
 from ripplewire.index.search import search_facts
 from ripplewire.ledger.reads import diff_page, history_page
-from ripplewire.questions.requests import question_request
+from ripplewire.questions.requests import first_problem, question_request
 from ripplewire.settings import load_settings
 from ripplewire_producers.moments import When
+from ripplewire_producers.queries import Query, QueryRequest
 from ripplewire_producers.replies import Answer, Diff, History, Hit, Reading, Receipt
 
 
@@ -88,6 +92,27 @@ class Ripplewire:
     ) -> list[Hit]:
         """Facts that hold, nearest in meaning first. Indexes whatever was published since the last search."""
         return search_facts(self._ledger.snapshot(namespace, at, known_at, position), self._core.vectors, query, limit)
+
+    def query(
+        self,
+        query: Mapping[str, Any] | Query,
+        *,
+        namespace: str = "default",
+        at: When | None = None,
+        known_at: When | None = None,
+        position: int | None = None,
+        limit: int = 1_000,
+        cursor: str | None = None,
+    ) -> Answer:
+        """Run a query of docs/queries.md, or an answer's own `query`, with no model."""
+        written = query.written() if isinstance(query, Query) else query
+        clocks = {"at": at and str(at), "known_at": known_at and str(known_at), "position": position}
+        page = {"namespace": namespace, "limit": limit, "cursor": cursor}
+        try:
+            request = QueryRequest.model_validate({**Query.model_validate(written).written(), **clocks, **page})
+        except ValidationError as error:
+            raise first_problem(error.errors()) from None
+        return answer_query(self._ledger, request)
 
     def ask(
         self,

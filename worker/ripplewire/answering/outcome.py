@@ -15,6 +15,7 @@ class KeyRead(NamedTuple):
     subject_id: str | None
     relation: str | None
     inverse: bool = False
+    past: bool = False  # Other times than the present were read.
     identity_only: bool = False  # None of its keys was read; all that matters is whom the name stands for.
 
 

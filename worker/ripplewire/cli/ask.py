@@ -1,15 +1,17 @@
 """Commands that ask questions."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from ripplewire.cli.options import AsJson, At, KnownAt, Limit, Namespace, Position, Url, connect
+from ripplewire.cli.options import AsJson, At, Cursor, KnownAt, Limit, Namespace, Position, Url, connect
 from ripplewire.cli.output import note, print_json, print_table, say
 from ripplewire.cli.views import show_answer
 from ripplewire_producers.errors import InvalidInput, Unavailable
+from ripplewire_producers.text import load_json
 
 app = typer.Typer()
 
@@ -36,7 +38,7 @@ def ask(
     known_at: KnownAt = None,
     position: Position = None,
     wait: Annotated[bool, typer.Option(help="Wait for the answer, or only queue the question.")] = True,
-    thought: Annotated[bool, typer.Option("--thought", help="Show the chain of thought too.")] = False,
+    thought: Annotated[bool, typer.Option("--thought", help="Show the chain of thought and the query too.")] = False,
     namespace: Namespace = "default",
     url: Url = None,
     as_json: AsJson = False,
@@ -61,6 +63,34 @@ def ask(
         note(f"Still {answer.status}...")
         reply = client.get(f"/v1/questions/{answer.id}", wait=True)
     _show(answer, as_json, thought)
+
+
+@app.command(epilog="""Example: ripplewire query '{"give": {"kind": "about", "of": "Acme"}}'""")
+def query(
+    written: Annotated[
+        str, typer.Argument(metavar="QUERY", help="JSON as in docs/queries.md, a file that has it, or - for stdin.")
+    ],
+    at: At = None,
+    known_at: KnownAt = None,
+    position: Position = None,
+    limit: Limit = 1_000,
+    cursor: Cursor = None,
+    thought: Annotated[bool, typer.Option("--thought", help="Show the query and its facts in words too.")] = False,
+    namespace: Namespace = "default",
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a query on the ledger, with no model."""
+    answer = connect(url).query(
+        _read_query(written),
+        namespace=namespace,
+        at=at,
+        known_at=known_at,
+        position=position,
+        limit=limit,
+        cursor=cursor,
+    )
+    _show(answer, as_json, thought, is_query=True)
 
 
 @app.command(epilog="Example: ripplewire questions --status failed")
@@ -102,12 +132,25 @@ def parse_options(pairs: list[str] | None) -> dict[str, Any]:
     return options
 
 
+def _read_query(written: str) -> dict[str, Any]:
+    document: str | bytes = written
+    if not written.lstrip().startswith(("{", "[")):
+        try:
+            document = sys.stdin.buffer.read() if written == "-" else Path(written).read_bytes()
+        except OSError as error:
+            raise InvalidInput("QUERY", f"is not JSON, nor a file that can be read ({error.strerror})") from None
+    query = load_json(document)
+    if not isinstance(query, dict):
+        raise InvalidInput("QUERY", "must be a JSON object, with `match` and `give`")
+    return query
+
+
 def _missing_worker(status: dict[str, Any]) -> str | None:
     health = status["health"]["answer"]
     return None if health["workers"] else str(health["problem"])
 
 
-def _show(answer: Any, as_json: bool, thought: bool) -> None:
+def _show(answer: Any, as_json: bool, thought: bool, is_query: bool = False) -> None:
     if as_json:
         print_json(answer)
     elif not answer.finished:
@@ -116,5 +159,10 @@ def _show(answer: Any, as_json: bool, thought: bool) -> None:
         show_answer(answer)
         if thought and answer.thought:
             say((f"Thought: {answer.thought}", "dim"))
+        shows_query = (thought or answer.next) and answer.query and not is_query
+        if shows_query:
+            say((f"Query: {json.dumps(answer.query.written(), ensure_ascii=False)}", "dim"))
+        if answer.next:
+            note(f"For more, give this query to `ripplewire query` with --cursor {answer.next}")
     if answer.status == "failed":
         raise typer.Exit(1)

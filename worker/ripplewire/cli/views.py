@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ripplewire.cli.output import Styled, note, print_table, say, short_time
+from ripplewire.cli.output import Styled, counted, note, print_table, say, short_time
 
 if TYPE_CHECKING:
     from ripplewire_producers.replies import Answer, Change, Claim, EventRecord, Fact, History, Hop, Receipt, Version
 
+_MOST_ON_A_LINE = 5
+_MOST_HOPS = 30
 _STATUS_STYLES = {"current": "bold green", "scheduled": "cyan", "retracted": "red"}
 
 
@@ -71,21 +73,37 @@ def show_changes(changes: Sequence["Change"]) -> None:
 
 def show_answer(answer: "Answer", indent: str = "") -> None:
     if answer.status == "answered":
-        say(indent, (answer.answer or "", "bold green"))
+        _show_values(answer, indent)
     else:
         say(indent, (answer.status, "bold yellow"), f": {answer.reason}" if answer.reason else "")
-    for number, hop in enumerate(answer.hops, 1):
+    for number, hop in enumerate(answer.hops[:_MOST_HOPS], 1):
         value = hop.object if hop.object is not None else "(vacant)"
         say(f"{indent}  {number}. {hop.subject} > {hop.relation} > ", (value, "bold"), "  ", _origin(hop))
+    if len(answer.hops) > _MOST_HOPS:
+        say((f"{indent}  and {counted(len(answer.hops) - _MOST_HOPS, 'more hop')}; --json has them all", "dim"))
     for candidate in answer.candidates:
         say(f"{indent}  - {_with_id(candidate['subject'], candidate.get('subject_id'))}")
+
+
+def _show_values(answer: "Answer", indent: str) -> None:
+    values, total = answer.answers, answer.total or 0
+    # Commas cannot part values that have their own, nor sentences.
+    is_list = len(values) > _MOST_ON_A_LINE or any("," in value or value.endswith(".") for value in values)
+    for line in values if is_list else [answer.answer or ""]:
+        say(indent, (line, "bold green"))
+    if total > 1:
+        say(indent, (f"{total:,} in all" if len(values) == total else f"{len(values):,} of {total:,}", "dim"))
+    if answer.missing:
+        lacking = f"Possibly incomplete: the ledger has no {answer.missing.relation!r} for {answer.missing.subject}"
+        say(indent, (lacking, "yellow"))
 
 
 def _origin(hop: "Hop") -> Styled:
     if hop.origin == "model":
         return "[the model's memory]", "yellow"
     disputed = f"; disputed by {_claims(hop.disputed_by)}" if hop.disputed_by else ""
-    return f"[ledger: {hop.source}/{hop.event_id}, from {short_time(hop.valid_from)}{disputed}]", "dim"
+    until = f" until {short_time(hop.valid_to)}" if hop.valid_to else ""
+    return f"[ledger: {hop.source}/{hop.event_id}, from {short_time(hop.valid_from)}{until}{disputed}]", "dim"
 
 
 def _show_columns(columns: dict[str, Sequence[Styled]]) -> None:

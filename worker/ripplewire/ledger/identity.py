@@ -1,27 +1,33 @@
 """Who is who: aliases, ids and namesakes, as known at one position."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import filterfalse
 from typing import NamedTuple
 
-from sqlalchemy import and_, bindparam, exists, literal_column, or_, select
+from sqlalchemy import Text, and_, bindparam, exists, literal_column, or_, select
 
 from ripplewire.ledger import refs
-from ripplewire.ledger.log import EVENTS, Log
+from ripplewire.ledger.log import EVENTS, KNOWN, Log
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.tables import events, pairings
+from ripplewire_producers.batching import batched
 from ripplewire_producers.errors import AmbiguousName
 
 _SIDES = (events.c.subject_ref, events.c.object_ref)
 _ALIASES_OF = [EVENTS.where(side == bindparam("ref"), events.c.relation_key == refs.ALIAS) for side in _SIDES]
 _KNOWN_PAIRING = and_(pairings.c.namespace == bindparam("namespace"), pairings.c.position + 0 <= bindparam("position"))
+_REFS = bindparam("refs", expanding=True, type_=Text)
 _PAIRINGS_OF = {
     column.name: select(*pairings.c["name_ref", "id_ref", "name", "entity_id", "position"])
-    .where(_KNOWN_PAIRING, column == bindparam("ref"))
+    .where(_KNOWN_PAIRING, column.in_(_REFS))
     .order_by(pairings.c.position + 0)
     for column in (pairings.c.name_ref, pairings.c.id_ref)
 }
+_ALIASED = [
+    select(side).where(KNOWN, side.in_(_REFS), events.c.relation_key == refs.ALIAS).distinct() for side in _SIDES
+]
 _MENTIONS = [EVENTS.where(side == bindparam("ref")) for side in _SIDES]
 _FEATURES = select(
     exists().where(events.c.namespace == bindparam("namespace"), events.c.op == literal_column("'alias'")),
@@ -78,6 +84,18 @@ class Identities:
             (own if len(self._owners(pairing.name_ref)) == 1 else shared).update(self.same_as(pairing.name_ref))
         name = name or (paired[0].name if paired else entity_id)
         return Entity(min(ids), name, entity_id, frozenset(own), frozenset(shared))
+
+    def preload(self, wanted: Iterable[str]) -> None:
+        """Learn about many refs, and those that they are paired with, in a few statements. It changes no result."""
+        unread = set(wanted)
+        if self._features[1]:
+            for _ in range(2):
+                for batch in batched(unread - self._pairings.keys(), 500):
+                    self._read_pairings(batch)
+                unread |= {ref for known in unread for p in self._pairings[known] for ref in (p.name_ref, p.id_ref)}
+        for batch in batched(unread - self._aliases.keys(), 500) if self._has_aliases else ():
+            aliased = {ref for query in _ALIASED for (ref,) in self._log.rows(query, refs=batch)}
+            self._aliases |= {ref: frozenset((ref,)) for ref in batch if ref not in aliased}
 
     def subject_of(self, event: Recorded) -> Entity | None:
         """None if the event's bare name fits several ids."""
@@ -169,12 +187,19 @@ class Identities:
         if not self._features[1]:
             return []
         if ref not in self._pairings:
-            query = _PAIRINGS_OF["id_ref" if refs.is_id(ref) else "name_ref"]
-            known = [_Pairing._make(row) for row in self._log.rows(query, ref=ref)]
+            self._read_pairings([ref])
+        return self._pairings[ref]
+
+    def _read_pairings(self, wanted: Sequence[str]) -> None:
+        sides = {"id_ref": list(filter(refs.is_id, wanted)), "name_ref": list(filterfalse(refs.is_id, wanted))}
+        for side, some in sides.items():
+            known = [_Pairing._make(row) for row in self._log.rows(_PAIRINGS_OF[side], refs=some)] if some else []
             firsts = self._log.at_positions(pairing.position for pairing in known)
             standing = {event.position for event in self._log.live(firsts)}
-            self._pairings[ref] = [p for p in known if p.position in standing or self._is_paired_again(p)]
-        return self._pairings[ref]
+            live = [pairing for pairing in known if pairing.position in standing or self._is_paired_again(pairing)]
+            self._pairings |= {ref: [] for ref in some}
+            for pairing in live:
+                self._pairings[getattr(pairing, side)].append(pairing)
 
     def _is_paired_again(self, pairing: _Pairing) -> bool:
         """Whether a later event still pairs them, the first one being retracted."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ripplewire.ledger import refs
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.watching.dependencies import Basis
@@ -19,10 +20,20 @@ class Cause(NamedTuple):
 
 def differ(old: Answer, new: Answer, now: Snapshot) -> bool:
     """Another order, spelling or alias of the same values is no change. A namesake is."""
-    return old.status != new.status or _values(old, now) != _values(new, now)
+    return (
+        old.status != new.status
+        or _on_later_pages(old) != _on_later_pages(new)
+        or _values(old, now) != _values(new, now)
+    )
 
 
-def cause_of(old: Answer, new: Answer, basis: Basis, then: Snapshot, now: Snapshot, last_touch: int) -> Cause:
+def _on_later_pages(answer: Answer) -> int:
+    return (answer.total or 0) - len(answer.answers) if answer.next else 0
+
+
+def cause_of(
+    old: Answer, new: Answer, basis: Basis, then: Snapshot, now: Snapshot, last_touch: int, expired_at: int | None
+) -> Cause:
     """Found where the two chains part, so a burst of edits is blamed on the one that mattered."""
     for event in _suspects(old, new, now):
         if event.position > then.position:
@@ -35,6 +46,9 @@ def cause_of(old: Answer, new: Answer, basis: Basis, then: Snapshot, now: Snapsh
     dated = basis.next_date(now.moved_to(Moment(then.at_micros)))
     if dated and dated[0] <= now.at_micros:
         return Cause("date", dated[1])
+    # A running duration grew, or "yesterday" moved on.
+    if expired_at is not None and expired_at <= now.at_micros:
+        return Cause("date", None)
     return Cause("retry", None)
 
 
@@ -87,4 +101,5 @@ def _values(answer: Answer, now: Snapshot) -> set[str]:
         for hop in answer.hops
         for name, entity_id in ((hop.subject, hop.subject_id), (hop.object, hop.object_id))
     }
+    now.identities.preload(refs.entity_ref(value, ids.get(value)) or "" for value in answer.answers)
     return {now.identities.key_of(value, ids.get(value)) for value in answer.answers}

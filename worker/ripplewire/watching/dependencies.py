@@ -6,11 +6,12 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from ripplewire.answering.chains.graph import far_end
-from ripplewire.answering.outcome import KeyRead
+from ripplewire.answering.outcome import EVERYONE, KeyRead, Outcome
 from ripplewire.language.mentions import spans
 from ripplewire.language.wording import tokenize
 from ripplewire.ledger import refs
 from ripplewire.ledger.identity import Entity
+from ripplewire.ledger.log import EARLIEST
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Key, Snapshot, until_cleared
 from ripplewire_producers.errors import AmbiguousName, InvalidInput
@@ -19,6 +20,8 @@ from ripplewire_producers.replies import Answer
 ANY = ""
 # Past this many subjects, an inverse hop depends on its whole relation instead of on each of them.
 _MOST_SUBJECTS = 200
+# Past this many events, a key depends on every alias instead of on those of its own values.
+_MOST_VALUES = 200
 
 Side = Literal["subject", "object", "identity"]
 
@@ -31,42 +34,78 @@ class Dependency(NamedTuple):
     relation_key: str = ANY
 
 
+# Any alias, and any name that is newly given with an id.
+ANY_IDENTITY = Dependency(ANY, "identity")
+
+
 @dataclass
 class Basis:
     dependencies: set[Dependency] = field(default_factory=set)
     keys: set[Key] = field(default_factory=set)
+    stale_at: int | None = None
+
+    def expires_at(self, snapshot: Snapshot) -> int | None:
+        """When time alone may next change the answer."""
+        dated = self.next_date(snapshot)
+        return min(filter(None, (self.stale_at, dated[0] if dated else None)), default=None)
 
     def next_date(self, snapshot: Snapshot) -> tuple[int, Recorded] | None:
         """When a dated fact of one of the keys next starts or ends, and which."""
         return min((dated for key in self.keys for dated in _coming_dates(snapshot, key)), default=None)
 
 
-def basis_of(snapshot: Snapshot, question: str, answer: Answer, reads: Iterable[KeyRead]) -> Basis:
-    found: set[Dependency] = set()
-    keys: set[Key] = set()
-    for read in {*reads, *_near_the_gaps(answer)}:
-        entities = entities_named(snapshot, read.subject, read.subject_id)
+def basis_of(snapshot: Snapshot, question: str, outcome: Outcome) -> Basis:
+    answer, basis = outcome.answer, Basis(stale_at=outcome.stale_at)
+    for read in {*outcome.reads, *_near_the_gaps(answer)}:
         relations = snapshot.identities.same_relations(refs.relation_key(read.relation)) if read.relation else None
-        for entity in entities:
-            found.update(_of_entity(entity, "object" if read.inverse else "subject", relations or [ANY]))
-            if not read.inverse:
-                keys.update([Key(entity, relations)] if relations else snapshot.keys(entity))
-                continue
-            # The edit that replaces the entity as a value does not name it, so the subjects' own keys count too.
-            naming = _one_of_each_key(snapshot.events_naming(entity.refs, relations))
-            if len(naming) > _MOST_SUBJECTS:
-                found.update(Dependency(ANY, "subject", relation) for relation in relations or [ANY])
-            keys.update(snapshot.keys_of(naming))
-            for event in naming:
-                same = snapshot.identities.same_relations(event.relation_key or "")
-                subjects = entities_named(snapshot, event.subject or "", event.subject_id)
-                found.update(one for subject in subjects for one in _of_entity(subject, "subject", same))
-    for hop in answer.hops:
-        ends = entities_named(snapshot, *far_end(hop))
-        found.update(one for entity in ends for one in _of_entity(entity, "identity", [ANY]))
+        if read.subject == EVERYONE and not read.subject_id:
+            basis.dependencies.update(_of_relations(relations))
+        for entity in entities_named(snapshot, read.subject, read.subject_id):
+            if read.identity_only:
+                basis.dependencies.update(_of_entity(entity, "identity", [ANY]))
+            elif read.inverse:
+                _add_subjects(basis, snapshot, entity, relations)
+            else:
+                _add_keys(basis, snapshot, entity, relations, read.past)
+    if ANY_IDENTITY not in basis.dependencies:
+        for name, entity_id in set(map(far_end, answer.hops)):
+            ends = entities_named(snapshot, name, entity_id)
+            basis.dependencies.update(one for entity in ends for one in _of_entity(entity, "identity", [ANY]))
     if not any(hop.origin == "ledger" for hop in answer.hops):
-        found.update(_unknown_names(snapshot, question))
-    return Basis(found, keys)
+        basis.dependencies.update(_unknown_names(snapshot, question))
+    return basis
+
+
+def _add_keys(basis: Basis, snapshot: Snapshot, entity: Entity, relations: frozenset[str] | None, past: bool) -> None:
+    basis.dependencies.update(_of_entity(entity, "subject", relations or [ANY]))
+    for key in [Key(entity, relations)] if relations else snapshot.keys(entity):
+        basis.keys.add(key)
+        # An alias of two values joins their tenures, or lets an `end` of the one end the other.
+        present = until_cleared(snapshot.events_before(key, snapshot.at_micros))
+        read = list(islice(snapshot.events_after(key, EARLIEST) if past else present, _MOST_VALUES + 1))
+        if len(read) > _MOST_VALUES:
+            basis.dependencies.add(ANY_IDENTITY)
+        elif len(read) > 1:
+            for name, entity_id in {(event.object, event.object_id) for event in read if event.object_ref}:
+                values = entities_named(snapshot, name or "", entity_id)
+                basis.dependencies.update(one for value in values for one in _of_entity(value, "identity", [ANY]))
+
+
+def _add_subjects(basis: Basis, snapshot: Snapshot, entity: Entity, relations: frozenset[str] | None) -> None:
+    """The edit that replaces the entity as a value does not name it, so the subjects' own keys count too."""
+    basis.dependencies.update(_of_entity(entity, "object", relations or [ANY]))
+    naming = _one_of_each_key(snapshot.events_naming(entity.refs, relations))
+    if len(naming) > _MOST_SUBJECTS:
+        basis.dependencies.update(_of_relations(relations))
+    basis.keys.update(snapshot.keys_of(naming))
+    for event in naming:
+        same = snapshot.identities.same_relations(event.relation_key or "")
+        subjects = entities_named(snapshot, event.subject or "", event.subject_id)
+        basis.dependencies.update(one for subject in subjects for one in _of_entity(subject, "subject", same))
+
+
+def _of_relations(relation_keys: frozenset[str] | None) -> list[Dependency]:
+    return [ANY_IDENTITY, *(Dependency(ANY, "subject", relation) for relation in relation_keys or [ANY])]
 
 
 def entities_named(snapshot: Snapshot, name: str, entity_id: str | None) -> list[Entity]:

@@ -1,26 +1,30 @@
 """Which past answers an event made stale."""
 
 import json
+import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Row, select, tuple_
 
-from ripplewire.answering.chains.graph import MOST_VALUES
-from ripplewire.answering.outcome import KeyRead
-from ripplewire.answering.reading import read_question
+from ripplewire.answering.outcome import EVERYONE, KeyRead
+from ripplewire.answering.querying.executor import run_query
 from ripplewire.ledger import refs
 from ripplewire.ledger.cursors import Cursor, decode_cursor
-from ripplewire.ledger.effects import effects_of, ultimate_target
+from ripplewire.ledger.effects import effects_of, regrouped_events, ultimate_target
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.questions.queue import as_answer
 from ripplewire.questions.tables import questions
+from ripplewire.watching.causes import differ
 from ripplewire.watching.changes import ChangeLog
 from ripplewire.watching.dependencies import entities_named
 from ripplewire.watching.replies import Impact
+from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.moments import SECOND, Moment, parse_moment
+from ripplewire_producers.queries import Query
 from ripplewire_producers.replies import Answer
 
 _PAGE = 2_000
@@ -28,6 +32,9 @@ _PAGE = 2_000
 _MOST_SEARCHED = 50_000
 _MOST_CHANGES = 1_000
 _CLOCK_SKEW = 60 * SECOND
+_MOST_SUBJECTS = 1_000
+# How an answer that is not a query's says which day the question was about.
+_AS_OF = re.compile(r"As of (\d{4}-\d\d-\d\d):")
 _ORDER = (questions.c.asked_at, questions.c.id)
 
 
@@ -69,11 +76,13 @@ class _Judge:
         # An edit dated ahead makes nothing stale until its date has come.
         self.takes_effect = min(max(event.recorded_at, target.valid_from), self._after.at_micros)
         effects = effects_of([event], self._before, self._after)
-        keys = [key for side in (self._before, self._after) for key in side.keys_of(effects.edits)]
+        edits = [*effects.edits, *regrouped_events(self._after, replace(effects, regrouped_relations=set()))]
+        keys = [key for side in (self._before, self._after) for key in side.keys_of(edits)]
         self._regrouped_refs, self._regrouped_relations = effects.regrouped_refs, effects.regrouped_relations
         self._subjects = {ref for key in keys for ref in key.entity.refs}
         self._relations = {relation for key in keys for relation in key.relation_keys}
         self._has_changed: dict[tuple[KeyRead, int], bool] = {}
+        self._results: dict[tuple[Query, int, int], Answer] = {}
 
     def within_reach(self, reads: Iterable[KeyRead]) -> list[KeyRead]:
         """Those that the event may have changed. Asks nothing of the database."""
@@ -90,13 +99,28 @@ class _Judge:
         if is_ahead and row.due_at >= self.takes_effect:
             return False
         then = self._ledger.snapshot(self._after.namespace, position=answer.position).moved_to(Moment(row.due_at))
-        fixed = _fixed_date(request, then)
+        fixed = _fixed_date(request, answer, then)
         if is_ahead and fixed:
             return False
-        instant = fixed or Moment(self.takes_effect)
-        return any(self._changes(read, instant) for read in reads) and self._stood(
-            answer, then.moved_to(fixed) if fixed else then, self._before.moved_to(instant)
-        )
+        then, instant = then.moved_to(fixed) if fixed else then, fixed or Moment(self.takes_effect)
+        before, after = self._before.moved_to(instant), self._after.moved_to(instant)
+        query = answer.query
+        # Where the model filled a hop in, the query alone does not give the answer.
+        if query and not differ(answer, self._result(query, then), after):
+            old, new = self._result(query, before), self._result(query, after)
+            # A running duration grows by itself, and stands all the same.
+            standing = self._result(query, before.moved_to(Moment(then.at_micros))) if _runs_on(query) else old
+            return differ(old, new, after) and not differ(answer, standing, after)
+        return any(self._changes(read, instant) for read in reads) and self._stood(answer, then, before)
+
+    def _result(self, query: Query, snapshot: Snapshot) -> Answer:
+        place = (query, snapshot.position, snapshot.at_micros)
+        if place not in self._results:
+            try:
+                self._results[place] = run_query(snapshot, query).answer
+            except InvalidInput:
+                self._results[place] = Answer(status="failed")
+        return self._results[place]
 
     def _reaches(self, read: KeyRead) -> bool:
         ref = refs.entity_ref(read.subject, read.subject_id)
@@ -106,7 +130,8 @@ class _Judge:
         ):
             return True
         is_edited = bool(self._relations) and (relation is None or relation in self._relations)
-        return is_edited and (read.inverse or ref in self._subjects)
+        is_reached = read.inverse or read.subject == EVERYONE or ref in self._subjects
+        return is_edited and is_reached and not read.identity_only
 
     def _changes(self, read: KeyRead, instant: Moment) -> bool:
         if (read, instant.micros) not in self._has_changed:
@@ -124,17 +149,23 @@ class _Judge:
         entities = entities_named(snapshot, read.subject, read.subject_id)
         if len(entities) != 1:
             return frozenset(f"could be {entity.key}" for entity in entities)
+        if read.identity_only:
+            return frozenset()
         if read.inverse:
-            naming = snapshot.facts_naming(entities[0], read.relation, MOST_VALUES + 1)
+            naming = snapshot.facts_naming(entities[0], read.relation, _MOST_SUBJECTS)
             return frozenset(key_of(fact.subject, fact.subject_id) for fact in naming)
         reading = snapshot.read(entities[0], read.relation)
         values = (f"{read.relation or fact.relation}: {key_of(fact.object, fact.object_id)}" for fact in reading.facts)
         return frozenset({reading.state, *values})
 
 
-def _fixed_date(request: dict[str, Any], then: Snapshot) -> Moment | None:
-    """The date that the question asks about, unless that is the present."""
+def _runs_on(query: Query) -> bool:
+    return query.wanted.kind == "duration"
+
+
+def _fixed_date(request: dict[str, Any], answer: Answer, then: Snapshot) -> Moment | None:
+    """The instant that the whole question was moved to, if it was. A query has its dates in its patterns."""
     if request["at"]:
         return parse_moment(request["at"], then.zone)
-    period = read_question(request["question"], then).period
-    return period and parse_moment(period.first_day, then.zone)
+    as_of = None if answer.query else _AS_OF.match(answer.thought or "")
+    return parse_moment(as_of[1], then.zone) if as_of else None

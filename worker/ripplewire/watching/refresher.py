@@ -36,7 +36,7 @@ class Refresher:
         request = request_of(watch)
         then, now = self._snapshots(watch)
         outcome = self._ask(now, request)
-        basis = basis_of(now, request.question, outcome.answer, outcome.reads)
+        basis = basis_of(now, request.question, outcome)
         return self._prepare(watch, outcome.answer, basis, then, now)
 
     def fail(self, watch: Item, reason: str) -> None:
@@ -54,10 +54,8 @@ class Refresher:
         return then, then.moved_to(at) if at else then
 
     def _prepare(self, watch: Item, answer: Answer, basis: Basis, then: Snapshot, now: Snapshot) -> Write:
-        expires_at = None
         # The passing of time changes nothing about a fixed date.
-        if not request_of(watch).at and (next_date := basis.next_date(now)):
-            expires_at, _ = next_date
+        expires_at = None if request_of(watch).at else basis.expires_at(now)
         known = self._schedule.dependencies_of(watch)
         if added := basis.dependencies - known:
             self._schedule.depend_on(watch, added)
@@ -94,7 +92,7 @@ def _change(watch: Item, new: Answer, basis: Basis, then: Snapshot, now: Snapsho
     old = Answer.model_validate(json.loads(watch.answer))
     if not differ(old, new, now):
         return None
-    cause = cause_of(old, new, basis, then, now, watch.touched_by)
+    cause = cause_of(old, new, basis, then, now, watch.touched_by, watch.expires_at)
     return WatchChange(
         number=0,
         watch_id=watch.id,

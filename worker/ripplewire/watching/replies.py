@@ -26,7 +26,7 @@ class WatchChange(Reply):
     old_hops: list[Hop]
     new_hops: list[Hop]
     trigger: Trigger = Field(
-        description="The cause was recorded, or its date came; or, with no cause, a later try differed."
+        description="The cause was recorded, or its date came; with no cause, time passed or a later try differed."
     )
     cause: EventRecord | None
 

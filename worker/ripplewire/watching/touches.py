@@ -15,7 +15,7 @@ from ripplewire.ledger.effects import effects_of, ultimate_target
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.tables import events, pairings
-from ripplewire.watching.dependencies import ANY
+from ripplewire.watching.dependencies import ANY, ANY_IDENTITY
 from ripplewire.watching.tables import dependencies
 from ripplewire_producers.batching import batched
 
@@ -34,7 +34,7 @@ def _names_a_watched_entity(entity_id: ColumnElement[str], ref: ColumnElement[st
     either = dependencies.c.ref.in_([pairings.c.name_ref, pairings.c.id_ref])
     is_watched = exists().where(dependencies.c.namespace == pairings.c.namespace, either)
     paired = exists().where(pairings.c.namespace == events.c.namespace, pairings.c.id_ref == ref, is_watched)
-    return and_(entity_id.is_not(None), paired)
+    return and_(entity_id.is_not(None), or_(paired, _depended_on("identity", literal(ANY))))
 
 
 _CANDIDATES = (
@@ -100,7 +100,9 @@ def _touches(ledger: Ledger, namespace: str, run: Sequence[Recorded], until: int
     acts = [(event, target) for event in run if (target := ultimate_target(log, event))]
     watched = _watched(ledger, namespace, {ANY, *(ref for _, target in acts for ref in _refs_in(target))})
     # Saying again what is already paired changes no one's identity, and finding that out event by event is slow.
-    watched_pairs = {pair for _, target in acts for pair in _pairs(target) if not watched.keys().isdisjoint(pair)}
+    watches_all = ANY_IDENTITY in watched.get(ANY, ())
+    all_pairs = {pair for _, target in acts for pair in _pairs(target)}
+    watched_pairs = {pair for pair in all_pairs if watches_all or not watched.keys().isdisjoint(pair)}
     paired_at = _firm_pairings(ledger, namespace, watched_pairs)
     met: set[_Pair] = set()
     last_touch: dict[_Watched, int] = {}
@@ -114,6 +116,8 @@ def _touches(ledger: Ledger, namespace: str, run: Sequence[Recorded], until: int
             met.clear()
         pairs = (_pairs(target) & watched_pairs) - met
         may_regroup = target.op == "alias" or any(paired_at.get(pair, until) >= event.position for pair in pairs)
+        if may_regroup and watches_all:
+            hit.append(ANY_IDENTITY)
         if may_regroup and (mentioned := _refs_in(target) & watched.keys()):
             before, after = (ledger.snapshot(namespace, position=p) for p in (event.position - 1, event.position))
             regrouped = effects_of([event], before, after).regrouped_refs

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
+from ripplewire.answering.querying.requests import answer_query
 from ripplewire.index.indexer import GENERATION
 from ripplewire.index.search import search_facts
 from ripplewire.ledger.reads import diff_page, history_page
@@ -12,7 +13,8 @@ from ripplewire.web.access import CallerDep
 from ripplewire.web.dependencies import CoreDep, Cursor, Limit, Namespace, SnapshotDep
 from ripplewire.work.marks import Marks
 from ripplewire_producers.events import DEFAULT
-from ripplewire_producers.replies import Diff, History, Hit, Reading
+from ripplewire_producers.queries import QueryRequest
+from ripplewire_producers.replies import Answer, Diff, History, Hit, Reading
 
 router = APIRouter(prefix="/v1", tags=["facts"])
 
@@ -64,6 +66,13 @@ def read_diff(
     """The keys whose values differ between two times."""
     caller.require("read", namespace)
     return diff_page(core.ledger, namespace, since, until or None, clock, source, limit, cursor)
+
+
+@router.post("/query")
+def query(request: QueryRequest, core: CoreDep, caller: CallerDep) -> Answer:
+    """Run a query at one ledger position, with no model. It is not stored."""
+    caller.require("read", request.namespace)
+    return answer_query(core.ledger, request)
 
 
 @router.get("/search")

@@ -50,7 +50,10 @@ def check(query: Query) -> None:
 def _check_overview(query: Query, give: Give) -> None:
     if query.match or query.where:
         raise InvalidInput("match" if query.match else "where", f"must be empty when giving {give.kind!r}")
-    _check_fields(give, ("of",) if give.kind == "about" else (), ("of",) if give.kind == "about" else ("of", "during"))
+    needed = ("of",) if give.kind == "about" or give.of_id else ()
+    _check_fields(give, needed, ("of", "of_id") if give.kind == "about" else ("of", "of_id", "during"))
+    if give.of_id is not None:
+        _check_text(give.of_id, "give.of_id", FIELD_BYTES["subject_id"])
     if give.of is not None:
         _check_text(give.of, "give.of")
         if is_variable(give.of):
@@ -135,7 +138,7 @@ def _check_give(query: Query, give: Give) -> None:
 
 
 def _check_fields(give: Give, needed: tuple[str, ...], allowed: tuple[str, ...]) -> None:
-    for name in ("of", "by", "pattern", "during"):
+    for name in ("of", "of_id", "by", "pattern", "during"):
         if name in needed and getattr(give, name) is None:
             raise InvalidInput(f"give.{name}", f"is needed to give {give.kind!r}")
         if name not in allowed and getattr(give, name) is not None:

@@ -21,7 +21,7 @@ class Doubt(NamedTuple):
 def passes(value: Thing, test: Test, target: Thing, is_bound: bool, named: Callable[[str], Thing]) -> bool | Doubt:
     """`is_bound` says that the query itself gave the target. `named` finds what part of a place's name stands for."""
     if test == "in":
-        return value == target or target in map(named, _places_around(value.name))
+        return value == target or target in map(named, places_around(value.name))
     if test in _OF_SIGN:
         sign = _sign(value, target, is_bound)
         return sign if isinstance(sign, Doubt) else _OF_SIGN[test](sign, 0)
@@ -61,7 +61,7 @@ def _sign(value: Thing, target: Thing, is_bound: bool) -> int | Doubt:
     return Doubt(f"{value.name!r} and {target.name!r} overlap, so neither is known to be earlier")
 
 
-def _places_around(name: str) -> list[str]:
+def places_around(name: str) -> list[str]:
     """Each run of its parts: "Austin", "Austin, Texas" and "Texas"."""
     parts = [part.strip() for part in name.split(",")[:8] if part.strip()]
     return [", ".join(parts[first:last]) for first in range(len(parts)) for last in range(first + 1, len(parts) + 1)]

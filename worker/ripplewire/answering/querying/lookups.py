@@ -93,7 +93,7 @@ class Lookups:
         self, subjects: set[Thing], relation: Thing | None, instant: int | None
     ) -> dict[Thing, list[History]]:
         in_order = sorted(subjects, key=lambda subject: subject.key)
-        self._note_each(in_order, relation, inverse=False)
+        self._note_each(in_order, relation, inverse=False, past=instant != self.now)
         try:
             found = self.reader.of_subjects(in_order, relation, instant)
         except AmbiguousName as ambiguity:
@@ -107,7 +107,7 @@ class Lookups:
     ) -> dict[Thing, list[History]]:
         if values and is_figure:
             return {value: self._naming_figure(value, relation, instant) for value in values}
-        self._note_each(sorted(values, key=lambda value: value.key), relation, inverse=True)
+        self._note_each(sorted(values, key=lambda value: value.key), relation, inverse=True, past=instant != self.now)
         found = self.reader.naming(values, relation, instant)
         self._note_dates(history for histories in found.values() for history in histories)
         return found
@@ -118,7 +118,7 @@ class Lookups:
         found = self.reader.naming([figure, *map(self.reader.value, names)], relation, instant)
         histories = list(dict.fromkeys(history for histories in found.values() for history in histories))
         self._note_dates(histories)
-        return histories
+        return sorted(histories, key=lambda history: history.subject.name.casefold())
 
     def _scan(self, sides: Sides, instant: int | None) -> list[History]:
         _, relation, _ = sides
@@ -127,13 +127,13 @@ class Lookups:
         self._note_dates(histories)
         return histories
 
-    def _note_each(self, things: Sequence[Thing], relation: Thing | None, inverse: bool) -> None:
+    def _note_each(self, things: Sequence[Thing], relation: Thing | None, inverse: bool, past: bool) -> None:
         name = relation.name if relation else None
         if len(things) > _MOST_READS:
             self.note(KeyRead(EVERYONE, None, name))
             return
         for thing in things:
-            self.note(KeyRead(thing.name, thing.id, name, inverse))
+            self.note(KeyRead(thing.name, thing.id, name, inverse, past))
 
     def _note_dates(self, histories: Iterable[History]) -> None:
         for history in histories:

@@ -10,7 +10,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ripplewire.answering.querying import limits, shape
-from ripplewire.answering.querying.conditions import Doubt, figure_of, passes, same
+from ripplewire.answering.querying.conditions import Doubt, figure_of, passes, places_around, same
 from ripplewire.answering.querying.lookups import Lookups
 from ripplewire.answering.querying.tenures import History, Tenure, Thing
 from ripplewire.answering.querying.timing import Timing, is_one_instant, pick, timing_of, windows_from
@@ -122,7 +122,9 @@ class _Matcher:
                 self._result.misses.append(miss)
         return extended
 
-    def _passing(self, matches: Iterable[Match], conditions: Sequence[Condition]) -> list[Match]:
+    def _passing(self, matches: Sequence[Match], conditions: Sequence[Condition]) -> list[Match]:
+        places = {match.values[one.value].name for one in conditions if one.test == "in" for match in matches}
+        self._lookups.reader.preload(part for place in places for part in places_around(place))
         passing = []
         for match in matches:
             result = self._meets(match, conditions)

@@ -28,7 +28,7 @@ class _Change(NamedTuple):
 
 
 def about(wanted: Give, lookups: Lookups) -> Conclusion:
-    entity, now = lookups.named(wanted.of or ""), lookups.now
+    entity, now = lookups.named(wanted.of or "", wanted.of_id), lookups.now
     held = [tenure for tenure in _tenures_of(entity, lookups, now) if tenure.holds_at(now)]
     if held:
         links = [Link(tenure, tenure.term_at(now), tenure.subject != entity, is_whole=False) for tenure in held]
@@ -43,7 +43,7 @@ def about(wanted: Give, lookups: Lookups) -> Conclusion:
 def changes(wanted: Give, lookups: Lookups) -> Conclusion:
     now = lookups.now
     window = window_of(wanted.during, now, lookups.zone) if wanted.during else Window(EARLIEST, now + 1)
-    entity = lookups.named(wanted.of) if wanted.of else None
+    entity = lookups.named(wanted.of, wanted.of_id) if wanted.of else None
     histories = _histories_of(entity, lookups, None) if entity else lookups.dated_in(window)
     if entity and not histories:
         return Conclusion("unknown", reason=f"the ledger has nothing about {entity.name}")

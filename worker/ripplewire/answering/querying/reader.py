@@ -1,9 +1,11 @@
 """The one place where a query reads the ledger."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain, islice
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import Select, bindparam, func, or_, select
@@ -32,7 +34,7 @@ _OF_KEYS = EVENTS.where(events.c.subject_ref.in_(bindparam("refs", expanding=Tru
 )
 _STRAND = events.c["subject_ref", "relation_key"]
 _KEYS = (
-    select(func.min(events.c.subject), func.min(events.c.subject_id), events.c.relation_key)
+    select(func.min(events.c.subject), func.min(events.c.subject_id), *_STRAND)
     .where(KNOWN, events.c.op.not_in(["alias", "retract"]))
     .limit(bindparam("limit"))
 )
@@ -72,6 +74,7 @@ class Reader:
         self._partial: dict[tuple[Key, int], History | None] = {}
         self._keys_naming: dict[tuple[str, Thing | None], list[Key]] = {}
         self._keys_of_relation: dict[Thing | None, list[Key]] = {}
+        self._stored_names: dict[Thing, bool] = {}
         self._values: dict[Thing | None, list[str]] = {}
 
     def named(self, name: str, entity_id: str | None = None) -> Thing:
@@ -86,6 +89,10 @@ class Reader:
         known_id = entity_id or identities.sole_id(refs.entity_ref(name, None))
         return Thing(identities.key_of(name, entity_id), identities.name_of(name, entity_id), known_id)
 
+    def preload(self, names: Iterable[str]) -> None:
+        """Makes `value` quick for these."""
+        self._identities.preload(map(refs.name_ref, names))
+
     def relation(self, name: str) -> Thing:
         keys = self._identities.same_relations(refs.relation_key(name))
         relation = Thing(refs.relation_ref(min(keys)), name)
@@ -96,8 +103,9 @@ class Reader:
         return relation in self._stored_relations
 
     def has_name(self, thing: Thing) -> bool:
-        names = [refs.bare(ref) for ref in self._refs(thing) if not refs.is_id(ref)]
-        return bool(self.snapshot.known_names([thing.name, *names]))
+        if thing not in self._stored_names:
+            self._stored_names[thing] = bool(self.snapshot.known_names([thing.name]))
+        return self._stored_names[thing]
 
     def relations_of(self, subject: Thing) -> list[str]:
         return self.snapshot.relations_of(self._entity(subject))
@@ -154,10 +162,13 @@ class Reader:
         return self._values[relation]
 
     def disputes(self, tenure: Tenure, term: Recorded) -> list[Claim]:
+        if term.op != "set":
+            return []
         key = Key(self._entity(tenure.subject), self._relation_keys[tenure.relation])
         earlier: Iterable[Recorded]
         if whole := self._whole.get(key):
-            earlier = (event for event in reversed(whole.events) if event.order < term.order)
+            place = bisect_left(whole.events, term.order, key=attrgetter("order"))
+            earlier = (whole.events[index] for index in reversed(range(place)))
         else:
             earlier = self._log.live(self._log.timeline(key.entity.refs, key.relation_keys, term.order, backwards=True))
         return self.snapshot.claims(key, term, earlier)
@@ -193,7 +204,9 @@ class Reader:
     ) -> list[tuple[Key, Any]]:
         """Each with the row that gave it."""
         keys = []
-        for row in self._rows(statement, relation, limits.MOST_KEYS, "keys", **parameters):
+        rows = self._rows(statement, relation, limits.MOST_KEYS, "keys", **parameters)
+        self._identities.preload(row.subject_ref for row in rows)
+        for row in rows:
             try:
                 entity = self._identities.entity(row[0], row[1])
             except AmbiguousName:
@@ -233,6 +246,7 @@ class Reader:
             fetched = self._log.fetch(_OF_KEYS, refs=sorted(owner), relation_keys=sorted(relation_keys), limit=most + 1)
             if len(fetched) > most:
                 continue
+            self._identities.preload(event.object_ref for event in fetched if event.object_ref)
             timelines: dict[Key, list[Recorded]] = {key: [] for key in group}
             for event in sorted(self._log.live(fetched), key=lambda event: event.order):
                 timelines[owner[event.subject_ref or ""]].append(event)

@@ -10,6 +10,8 @@ import { badge, entityLink, nothing } from "./parts.js";
 import { entityHref } from "./place.js";
 
 const MOST_ACROSS = 3;
+const MOST_IN_HEADLINE = 5;
+const MOST_HOPS = 50;
 const HEADLINES = {
   queued: "Waiting for a worker…",
   running: "Working on it…",
@@ -39,27 +41,45 @@ export function answerView(answer, ...actions) {
           answer.at && ` · true at ${moment(answer.at)}`,
           answer.known_at && ` · as known at ${moment(answer.known_at)}`,
         ),
-        h("p.headline", { dir: "auto" }, answer.status === "answered" ? answer.answer : HEADLINES[answer.status]),
+        answer.status === "answered" ? values(answer) : h("p.headline", HEADLINES[answer.status]),
         answer.reason && h("p.muted", sentence(answer.reason)),
-        answer.status === "answered" && h("p.grounds", grounds(answer.hops)),
+        answer.status === "answered" && h("p.grounds", grounds(answer)),
         candidates.length > 0 && h(".actions", candidates),
       ),
       h(".actions", actions),
     ),
     (answer.hops.length > 0 || answer.missing) && chain(answer),
+    answer.hops.length > MOST_HOPS && h("p.muted.more-hops", `The first ${MOST_HOPS} of ${counted(answer.hops.length, "hop")}.`),
     isFinished(answer) && workings(answer),
   );
 }
 
-function grounds(hops) {
+function values({ answer, answers, total, query }) {
+  const areSentences = ["about", "changes"].includes(query?.give.kind);
+  if (answers.length <= MOST_IN_HEADLINE && !areSentences) {
+    return [h("p.headline", { dir: "auto" }, answer), total > 1 && h("p.muted", counted(total, "answer"))];
+  }
+  return [
+    h("p.headline", counted(total ?? answers.length, "answer")),
+    total > answers.length && h("p.muted", `These are the first ${number(answers.length)}.`),
+    h(
+      "ul.answers",
+      { "aria-label": "Answers", tabindex: 0 },
+      answers.map((one) => h("li", { dir: "auto" }, one)),
+    ),
+  ];
+}
+
+function grounds({ hops, query }) {
   const fromModel = hops.filter((hop) => hop.origin === "model").length;
+  if (!hops.length && query) return badge("ok", "Nothing in the ledger matches");
   if (!hops.length) return badge("unknown", "From the model, with no hops to check");
   if (fromModel) return badge("unknown", `${fromModel} of ${counted(hops.length, "hop")} from the model’s memory`);
   return badge("ok", "Every hop is in the ledger");
 }
 
 function chain({ hops, missing }) {
-  const steps = [...hops, ...(missing ? [{ ...missing, origin: "missing" }] : [])];
+  const steps = [...hops.slice(0, MOST_HOPS), ...(missing ? [{ ...missing, origin: "missing" }] : [])];
   let reached;
   const items = steps.map((hop) => {
     const ends = [
@@ -94,11 +114,12 @@ function origin(hop) {
       hop.event_id ? evidenceLink(hop.source, hop.event_id, `Ledger: ${hop.source}`, hop) : "Ledger",
     ),
     hop.valid_from && h("span", `from ${moment(hop.valid_from)}`),
+    hop.valid_to && h("span", `until ${moment(hop.valid_to)}`),
     hop.disputed_by?.length > 0 && h("span", badge("disputed"), " ", claims(hop.disputed_by)),
   ];
 }
 
-function workings({ thought, position, model, usage }) {
+function workings({ thought, query, position, model, usage }) {
   const facts = [
     position != null && `Read at ledger position ${number(position)}`,
     usage?.model_calls
@@ -106,6 +127,7 @@ function workings({ thought, position, model, usage }) {
       : position != null && "no call to the model",
     usage?.seconds > 0 && `${usage.seconds.toFixed(2)} s`,
   ].filter(Boolean);
-  const reasoning = thought && h("details.more", h("summary", "Reasoning"), h("p.thought", thought));
+  const written = query && h("p.thought", h("code", JSON.stringify(query)));
+  const reasoning = thought && h("details.more", h("summary", "Reasoning"), h("p.thought", thought), written);
   return (reasoning || facts.length > 0) && h("footer", reasoning, h("span.muted", facts.join(" · ")));
 }
