@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from ripplewire.answering.engine import Engine
     from ripplewire.answering.outcome import Outcome
-    from ripplewire.index.base import Encoder, VectorSearch
+    from ripplewire.index.base import Encoder, Reranker, VectorSearch
     from ripplewire.index.indexer import Indexer
     from ripplewire.models.local import LocalModel
     from ripplewire.models.server import ServerModel
@@ -125,6 +125,13 @@ class Core:
 
     @property
     @_once
+    def reranker(self) -> "Reranker":
+        from ripplewire.index.reranker import CrossReranker
+
+        return CrossReranker(self.settings.reranker)
+
+    @property
+    @_once
     def indexer(self) -> "Indexer":
         from ripplewire.index.indexer import Indexer
         from ripplewire.index.store import VectorStore
@@ -172,4 +179,4 @@ class Core:
     def engine(self) -> "Engine":
         from ripplewire.answering.engine import Engine
 
-        return Engine(self.database, self.model, self.encoder, self.vectors)
+        return Engine(self.database, self.model, self.encoder, self.reranker, self.vectors)

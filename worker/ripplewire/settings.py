@@ -34,6 +34,7 @@ class Settings(BaseSettings):
     qdrant_collection: str = "ripplewire"
 
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     llm_url: str | None = None
     llm_model: str | None = None
     llm_api_key: str | None = None
@@ -78,7 +79,7 @@ class Settings(BaseSettings):
 
 def keep_only_model_settings() -> None:
     """For a trial run: neither this process nor its children can then reach the user's stores or webhooks."""
-    kept = tuple(ENV_PREFIX + start for start in ("LLM_", "ENCODER", "ANSWER_CONCURRENCY", "QUESTION_TIMEOUT"))
+    kept = tuple(ENV_PREFIX + start for start in ("LLM_", "ENCODER", "RERANKER", "ANSWER_CONCURRENCY", "QUESTION_TIMEOUT"))
     for name in list(os.environ):
         if name.upper().startswith(ENV_PREFIX) and not name.upper().startswith(kept):
             del os.environ[name]

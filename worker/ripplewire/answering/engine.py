@@ -1,10 +1,9 @@
 """The one way to an answer. Workers, watches, the library and the evaluation all call it."""
 
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 
-from ripplewire.answering.chains.follower import answer_by_chain
+from ripplewire.answering.dating import Strategy, on_its_day, when_its_dates_move
 from ripplewire.answering.demonstrations.pool import Pool
 from ripplewire.answering.dialogue import Dialogue
 from ripplewire.answering.inquiry import Inquiry, Studies
@@ -13,23 +12,22 @@ from ripplewire.answering.options import DEFAULT_STRATEGY, check_options
 from ripplewire.answering.outcome import Outcome
 from ripplewire.answering.paper import strategies as paper
 from ripplewire.answering.paper.grounding import reads_near
-from ripplewire.answering.reading import read_question
-from ripplewire.index.base import Encoder, VectorSearch
+from ripplewire.answering.planning.strategy import answer_by_query
+from ripplewire.answering.reading import read_question, with_the_clock_for_its_date
+from ripplewire.index.base import Encoder, Reranker, VectorSearch
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.models.base import LanguageModel, ModelError, ModelUnavailable
 from ripplewire.storage.database import Database
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.replies import Answer, QuestionRequest
 
-Strategy = Callable[[Inquiry], Outcome]
-
 _STRATEGIES: Mapping[str, Strategy] = {
-    DEFAULT_STRATEGY: answer_by_chain,
-    "ripplecot": paper.ripplecot,
-    "ike": paper.ike,
-    "basecot": paper.basecot,
-    "mello": paper.mello,
-    "mello-ripplecot": paper.mello_with_ripplecot,
+    DEFAULT_STRATEGY: answer_by_query,
+    "ripplecot": on_its_day(paper.ripplecot),
+    "ike": on_its_day(paper.ike),
+    "basecot": on_its_day(paper.basecot),
+    "mello": on_its_day(paper.mello),
+    "mello-ripplecot": on_its_day(paper.mello_with_ripplecot),
 }
 
 
@@ -41,6 +39,7 @@ class Engine:
         database: Database,
         model: LanguageModel,
         encoder: Encoder,
+        reranker: Reranker,
         vectors: VectorSearch,
         demos_from: str | None = None,
     ) -> None:
@@ -49,7 +48,7 @@ class Engine:
         self._database = database
         self._model = model
         self._vectors = vectors
-        self._studies = Studies(encoder)
+        self._studies = Studies(encoder, reranker)
 
     def answer(self, snapshot: Snapshot, request: QuestionRequest, deadline: float) -> Outcome:
         """Every hop is read from `snapshot`. `deadline` is on the `time.monotonic` clock.
@@ -60,9 +59,12 @@ class Engine:
         began = time.monotonic()
         options = check_options(request.strategy, request.options)
         memo = Memo(self._database, snapshot.namespace)
+        question = read_question(request.question, snapshot, self._studies.directory)
+        if request.at:
+            question = with_the_clock_for_its_date(question, snapshot, self._studies.directory)
         inquiry = Inquiry(
             asked=request.question,
-            question=read_question(request.question, snapshot),
+            question=question,
             snapshot=snapshot,
             strict=request.strict,
             options=options,
@@ -75,7 +77,7 @@ class Engine:
         )
         strategy = _STRATEGIES[request.strategy or DEFAULT_STRATEGY]
         try:
-            answer, reads, stale_at = strategy(inquiry) if request.at else _in_its_period(strategy, inquiry)
+            answer, reads, stale_at = strategy(inquiry)
         except ModelUnavailable:
             raise
         except (ModelError, InvalidInput) as error:
@@ -87,24 +89,5 @@ class Engine:
         answer.model = self._model.name
         answer.usage = inquiry.dialogue.usage
         answer.usage.seconds = round(time.monotonic() - began, 3)
+        stale_at = min(filter(None, (stale_at, when_its_dates_move(inquiry))), default=None)
         return Outcome(answer, list(dict.fromkeys(reads)), stale_at)
-
-
-def _in_its_period(strategy: Strategy, inquiry: Inquiry) -> Outcome:
-    """A date in the question means its first day; or its last, if the ledger has an answer only for that."""
-    period = inquiry.question.period
-    if period is None:
-        return strategy(inquiry)
-    outcomes = []
-    for day in dict.fromkeys((period.first_day, period.last_day)):
-        outcome = strategy(replace(inquiry, snapshot=inquiry.snapshot.moved_to(day), when=day.isoformat()))
-        outcome.answer.thought = f"As of {day}: {outcome.answer.thought or ''}".strip()
-        outcomes.append(outcome)
-        if _from_the_ledger(outcome.answer):
-            break
-    answer = outcomes[-1].answer if _from_the_ledger(outcomes[-1].answer) else outcomes[0].answer
-    return Outcome(answer, [read for outcome in outcomes for read in outcome.reads])
-
-
-def _from_the_ledger(answer: Answer) -> bool:
-    return answer.status == "answered" and all(hop.origin == "ledger" for hop in answer.hops)

@@ -11,12 +11,13 @@ from ripplewire.answering.demonstrations.demonstration import Demonstration
 from ripplewire.answering.demonstrations.pool import Pool
 from ripplewire.answering.demonstrations.shapes import Shapes
 from ripplewire.answering.dialogue import Dialogue
+from ripplewire.answering.directory import Directory
 from ripplewire.answering.memo import Memo
 from ripplewire.answering.options import Options
 from ripplewire.answering.planning.lexicon import Lexicon, share_of_figures
 from ripplewire.answering.planning.vocabulary import Vocabulary
 from ripplewire.answering.reading import Question
-from ripplewire.index.base import Encoder, VectorSearch
+from ripplewire.index.base import Encoder, Reranker, VectorSearch
 from ripplewire.index.embeddings import Embeddings
 from ripplewire.language.wording import spoken
 from ripplewire.ledger.snapshot import Snapshot
@@ -47,8 +48,10 @@ class _Recent(Generic[T]):
 class Studies:
     """What a process has worked out from demonstrations and relation names, shared by its threads."""
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, reranker: Reranker) -> None:
+        self.reranker = reranker
         self.embeddings = Embeddings(encoder)
+        self.directory = Directory()
         self.pools: _Recent[list[Demonstration]] = _Recent(8)
         self.lexicons: _Recent[Lexicon] = _Recent(8)
         self.vocabularies: _Recent[Vocabulary] = _Recent(32)

@@ -86,7 +86,7 @@ def recall(entity: str, step: Step, when: str | None, examples: Sequence[DemoHop
 
 
 _NO_IDEA = re.compile(
-    r"(?i)^(unknown|none|n/?a|not (known|available|applicable|specified|given|stated)|no (one|information|answer)"
+    r"(?i)^((unknown|none|n/?a)(?=$|[.,;:( ]+(?-i:[a-z])|[.,;:])|not (known|available|applicable|specified|given|stated)|no (one|information|answer)"
     r"|i (do not|don't|cannot|can't|am|have)|i'm|sorry|as an ai|there (is|are) no|.* (is|are) (unknown|not known))\b"
 )
 
@@ -168,6 +168,25 @@ def which_relation(question: str, relations: Sequence[str]) -> Prompt:
     asked = request.format(one_line(question, 1000), ", ".join(one_line(spoken(name), 80) for name in relations))
     instruction = "Say which field holds the answer to the question. If no field does, say none."
     return Prompt(conversation(instruction, examples, asked), max_tokens=32, stop=("\n",))
+
+
+_FACT_CHECKS = (
+    ("Who instructs Tarvo?", "The teacher of Tarvo is Ann Lee.", True),
+    ("Who sponsors Tarvo?", "The editor of Tarvo is Bo Ek.", False),
+    ("Who is the uncle of Tarvo?", "The aunt of Tarvo is Ada Lim.", False),
+    ("The old cargo plane Tarvo can go how far?", "The range of Tarvo is 900 km.", True),
+    ("When does Tarvo end?", "The start date of Tarvo is 3 May.", False),
+    ("Which zoo worker looked after Tarvo?", "The keeper of Tarvo is Jo Ray.", True),
+    ("Where did Tarvo marry?", "The home town of Tarvo is Lund.", False),
+    ("What does Tarvo feed on?", "The diet of Tarvo is krill.", True),
+)
+
+
+def answers_it(question: str, fact: str) -> Prompt:
+    request = "Question: {}\nFact: {}\nDoes the fact answer the question?"
+    examples = [(request.format(asked, shown), "Yes" if does else "No") for asked, shown, does in _FACT_CHECKS]
+    instruction = "Say whether the fact gives what the question asks for. Reply Yes or No."
+    return verdict(conversation(instruction, examples, request.format(one_line(question, 1000), one_line(fact))))
 
 
 def verdict(messages: Sequence[Message], choices: Sequence[str] = ("No", "Yes")) -> Prompt:

@@ -1,68 +1,138 @@
-"""What kind of question it is, which stored names it holds, and when it asks about. Needs no model and no encoder."""
+"""The names, dates, figures and cues in a question. Needs no model and no encoder."""
 
 import re
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from ripplewire.language.mentions import Mention, capitals, spans, stored_mentions
-from ripplewire.language.periods import Period, find_period
+from ripplewire.answering.naming import Directory, Name, link_names
+from ripplewire.language.cues import Cue, Said, find_cues
+from ripplewire.language.dates import DateWords, find_dates
+from ripplewire.language.mentions import Mention, spans, stored_mentions
+from ripplewire.language.numerals import FigureWords, find_figures
+from ripplewire.language.roles import Role, looks_like_a_verb, roles_of
 from ripplewire.language.wording import AUXILIARIES, QUESTION_WORDS, Token, tokenize
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire_producers.errors import AmbiguousName
 
-Shape = Literal["chain", "count", "verify", "open"]
-
 _COURTESY = re.compile(
     r"(?i)^\s*(?:please,? )?(?:(?:can|could|would|will) you (?:please )?(?:tell me|say|name|list|find|give me)"
-    r"|do you know)(?: if| whether)?\b[ ,:]*"
+    r"|do (?:you|we) know|i(?: would|'d) like to know|i (?:want|need) to know|i wonder|is it true(?= that))"
+    r"(?P<whether> if| whether| that)?\b[ ,:]*"
 )
-_COMPARING = frozenset({"than", "same", "both", "either", "neither", "compare", "versus", "vs", "why", "not"})
-_SUPERLATIVE = re.compile(r"(?:old|young|larg|bigg|small|tall|long|short|high|low|cheap|rich|new|earli|fast)est|fewest")
+_PLACINGS = ("over", "under", "above", "below")  # These compare only before a figure.
+_CONTRACTED_IS = re.compile(r"(?i)^(who|what|where|when)(?:['’]s|s(?= the))\b")
 
 
 @dataclass(frozen=True)
 class Question:
-    text: str  # without its date, and without ids given to tell namesakes apart
+    text: str  # without its courtesies, and without ids given to tell namesakes apart
     tokens: list[Token]
-    stored: list[Mention]
-    shape: Shape
-    period: Period | None = None
+    stored: list[Mention]  # the names that are written just as the ledger has them
+    names: list[Name] = field(default_factory=list)
+    dates: list[DateWords] = field(default_factory=list)
+    figures: list[FigureWords] = field(default_factory=list)
+    is_yes_or_no: bool = False
     chosen_ids: dict[str, str] = field(default_factory=dict)
 
+    def indexes(self, words: DateWords | FigureWords) -> list[int]:
+        return _between(self.tokens, words.start, words.end)
 
-def read_question(asked: str, snapshot: Snapshot) -> Question:
-    text = " ".join(asked.split())
+    def words_at(self, indexes: Sequence[int]) -> str:
+        return self.text[self.tokens[indexes[0]].start : self.tokens[indexes[-1]].end]
+
+    def phrases(self, indexes: Sequence[int]) -> list[str]:
+        """Neighbouring tokens make one phrase."""
+        runs: list[list[int]] = []
+        for index in indexes:
+            if runs and runs[-1][-1] == index - 1:
+                runs[-1].append(index)
+            else:
+                runs.append([index])
+        return list(map(self.words_at, runs))
+
+    def word(self, index: int) -> str:
+        return self.tokens[index].word if 0 <= index < len(self.tokens) else ""
+
+    def said(self, *cues: Cue) -> list[Said]:
+        return [said for said in self.cues if said.cue in cues]
+
+    @cached_property
+    def cues(self) -> list[Said]:
+        taken = {index for name in self.names if name.sure for index in name.indexes}
+        taken.update(index for date in self.dates for index in self.indexes(date))
+        counted = {self.indexes(figure)[0] for figure in self.figures}
+        return [
+            said
+            for said in find_cues(self.tokens, taken)
+            if said.cue not in (Cue.MORE, Cue.LESS) or said.last in counted or self.word(said.first) not in _PLACINGS
+        ]
+
+    def roles(self, used: Sequence[Name]) -> list[Role]:
+        """Each token's part in the sentence, if these are the names that it is about."""
+        dated = {index for date in self.dates for index in self.indexes(date)}
+        return roles_of(self.text, self.tokens, {index for name in used for index in name.indexes}, dated)
+
+
+def read_question(asked: str, snapshot: Snapshot, directory: Directory) -> Question:
+    text = _CONTRACTED_IS.sub(r"\1 is", " ".join(asked.split()))
     courtesy = _COURTESY.match(text)
-    indirect = bool(courtesy and courtesy[0].strip(" ,:").lower().endswith((" if", " whether")))
-    text = text[courtesy.end() :] if courtesy else text
+    text, chosen_ids = _without_ids(text[courtesy.end() :] if courtesy else text, snapshot)
     tokens, stored = _names_in(text, snapshot)
-    period = _period(text, tokens, stored, snapshot)
-    rest = text[: period.start].rstrip() + text[period.end :] if period else text
+    dates = _dates(text, tokens, stored, snapshot)
+    dated = {index for date in dates for index in _between(tokens, date.start, date.end)}
+    names = link_names(text, snapshot, directory, dated)
+    taken = dated.union(*(name.indexes for name in names if name.sure))
+    figures = [figure for figure in find_figures(text) if taken.isdisjoint(_between(tokens, figure.start, figure.end))]
+    opening = [token.word for index, token in enumerate(tokens) if index not in dated][:2]
+    is_direct = bool(opening) and opening[0] in AUXILIARIES and not QUESTION_WORDS.intersection(opening)
+    is_named = any(name.first == 0 and name.sure for name in names)  # "Will Smith is married to whom?"
+    is_yes_or_no = bool(courtesy and courtesy["whether"]) or (is_direct and not is_named)
+    return Question(text, tokens, stored, names, dates, figures, is_yes_or_no, chosen_ids)
+
+
+def with_the_clock_for_its_date(question: Question, snapshot: Snapshot, directory: Directory) -> Question:
+    """`at` wins over a single date in the words, but a range or a bound ("since 2019") still says something more."""
+    is_one_date = len(question.dates) == 1 and question.dates[0].lead in ("in", "on", "as of", "as at", "at", "during")
+    is_a_value = is_one_date and looks_like_a_verb(question.word(question.indexes(question.dates[0])[0] - 1))
+    return without_dates(question, snapshot, directory) if is_one_date and not is_a_value else question
+
+
+def without_dates(question: Question, snapshot: Snapshot, directory: Directory) -> Question:
+    text = question.text
+    for date in reversed(question.dates):
+        text = text[: date.start].rstrip() + text[date.end :]
+    undated = read_question(text.lstrip(" ,"), snapshot, directory) if question.dates else question
+    return replace(undated, chosen_ids=question.chosen_ids, is_yes_or_no=question.is_yes_or_no)
+
+
+def _between(tokens: Sequence[Token], start: int, end: int) -> list[int]:
+    return [index for index, token in enumerate(tokens) if token.start < end and start < token.end]
+
+
+def _dates(text: str, tokens: list[Token], stored: list[Mention], snapshot: Snapshot) -> list[DateWords]:
+    places = [(tokens[mention.first].start, tokens[mention.last - 1].end) for mention in stored]
+    is_of_a_change = any(said.cue in (Cue.CHANGES, Cue.BEGAN, Cue.ENDED) for said in find_cues(tokens))
+
+    def is_a_date(date: DateWords) -> bool:
+        if any(start < date.end and date.start < end and (start < date.start or end > date.end) for start, end in places):
+            return False  # part of a name
+        if text[date.start : date.end].lower().endswith("today"):
+            return is_of_a_change  # otherwise it means now
+        return bool(date.lead) or not re.search(r"(?i)\b(than|over|under|above|below|least|most) $", text[: date.start])
+
+    return list(filter(is_a_date, find_dates(text, snapshot.at.astimezone(snapshot.zone).date())))
+
+
+def _without_ids(text: str, snapshot: Snapshot) -> tuple[str, dict[str, str]]:
     chosen_ids = {}
-    for mention in stored:
+    for mention in _names_in(text, snapshot)[1]:
         for entity_id in _namesakes(mention.text, snapshot):
             given = re.compile(rf" ?[(\[]?(?:(?:with )?id:? )?(?<![\w-]){re.escape(entity_id)}(?![\w-])[)\]]?")
-            if entity_id.casefold() not in mention.text.casefold() and given.search(rest):
+            if entity_id.casefold() not in mention.text.casefold() and given.search(text):
                 chosen_ids[mention.text] = entity_id
-                rest = given.sub("", rest)
-    if rest != text:
-        text = rest.lstrip(" ,")
-        tokens, stored = _names_in(text, snapshot)
-    return Question(text, tokens, stored, "verify" if indirect else _shape(tokens, stored), period, chosen_ids)
-
-
-def _period(text: str, tokens: list[Token], stored: list[Mention], snapshot: Snapshot) -> Period | None:
-    """None also where the date is a value that is asked about, as in "was it founded in 1998?"."""
-    places = [(tokens[mention.first].start, tokens[mention.last - 1].end) for mention in stored]
-    period = find_period(text, places, snapshot.at.astimezone(snapshot.zone))
-    if period is None:
-        return None
-    before = text[: period.start].lower().split() or [""]
-    if not (before[-1].endswith("ed") or before[-1] in ("born", "built", "made", "due", "sold")):
-        return period
-    date_is_stored = any(period.start <= start < period.end for start, _ in places)
-    names = sum(not period.start <= start < period.end for start, _ in places)
-    return None if (before[0] in AUXILIARIES and names == 1) or (date_is_stored and not names) else period
+                text = given.sub("", text)
+    return text, chosen_ids
 
 
 def _names_in(text: str, snapshot: Snapshot) -> tuple[list[Token], list[Mention]]:
@@ -77,23 +147,3 @@ def _namesakes(name: str, snapshot: Snapshot) -> list[str]:
     except AmbiguousName as ambiguity:
         return [candidate["subject_id"] for candidate in ambiguity.candidates]
     return []
-
-
-def _shape(tokens: list[Token], stored: list[Mention]) -> Shape:
-    named = {index for mention in stored for index in range(mention.first, mention.last)}
-    capital = capitals(tokens)
-    words = [
-        token.word if index not in named and not (index and capital[index]) else ""
-        for index, token in enumerate(tokens)
-    ]
-    name_like = named.union(index for index, is_capital in enumerate(capital) if is_capital and index)
-    joined = [
-        index - 1 in sides and not sides.isdisjoint((index + 1, index + 2))
-        for index, word in enumerate(words)
-        if (sides := {"or": name_like, "and": named}.get(word))
-    ]
-    if any(joined) or _COMPARING.intersection(words) or any(_SUPERLATIVE.fullmatch(word) for word in words[:4]):
-        return "open"
-    if words and words[0] in AUXILIARIES and not QUESTION_WORDS.intersection(words[:2]):
-        return "open" if "or" in words else "verify"
-    return "count" if words[:2] == ["how", "many"] else "chain"

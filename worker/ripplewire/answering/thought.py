@@ -2,27 +2,11 @@
 
 from collections.abc import Sequence
 
-from ripplewire.answering.chains.graph import Walk
 from ripplewire.language.direction import sentence
 from ripplewire.language.wording import spoken
 from ripplewire_producers.replies import Hop
 
 _MOST_FACTS_TOLD = 12
-
-
-def narrate(walk: Walk, notes: Sequence[str]) -> str:
-    lines = list(notes)
-    for entity, step, crossing in walk.legs:
-        said = [state(hop) for hop in crossing.hops]
-        if crossing.state == "missing":
-            said = [f'No "{spoken(step.relation)}" is known for {entity.name}.']
-        elif step.shift:
-            said = [
-                f"{'Later' if step.shift == 'after' else 'Earlier'}, from {hop.valid_from}: {state(hop)}"
-                for hop in crossing.hops
-            ]
-        lines += said
-    return " ".join(" ".join(lines).split())
 
 
 def recount(question: str, hops: Sequence[Hop], notes: Sequence[str], is_dated: bool) -> str:

@@ -148,7 +148,7 @@ class _Run:
             settings = sha256(f"{digest} {core.model.name} {setup.model_dump_json()}".encode()).hexdigest()[:8]
             out = self.out or Path("eval-runs", f"{self.file.stem}-{setup.strategy}-{settings}")
             note(f"Evaluating {core.model.name} on {what}; results go to {out}")
-            yield Equipment(core.model, core.encoder, self.concurrency), out
+            yield Equipment(core.model, core.encoder, core.reranker, self.concurrency), out
 
 
 @contextmanager

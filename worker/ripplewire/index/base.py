@@ -24,6 +24,12 @@ class Encoder(Protocol):
         ...
 
 
+class Reranker(Protocol):
+    def relevance(self, question: str, facts: Sequence[str]) -> list[float]:
+        """For each fact, the log odds that it answers the question. Safe to call from many threads."""
+        ...
+
+
 class VectorSearch(Protocol):
     """Raw hits, best first. The index may lag, so `ripplewire.index.search.search_facts` checks them against SQL."""
 

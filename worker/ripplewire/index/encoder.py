@@ -26,19 +26,22 @@ class SentenceEncoder:
         # The tokenizer is not thread-safe, and one call already uses every core.
         with self._lock:
             if self._model is None:
-                self._model = self._load()
+                self._model = load("SentenceTransformer", self.name, "encoder")
             vectors = self._model.encode(list(texts), batch_size=64, normalize_embeddings=True, show_progress_bar=False)
         return np.asarray(vectors, dtype=np.float32)
 
-    def _load(self) -> Any:
-        try:
-            with loading_libraries():
-                from sentence_transformers import SentenceTransformer
 
-                try:
-                    return SentenceTransformer(self.name, local_files_only=True)
-                except (OSError, ValueError):
-                    log.info("downloading the encoder", encoder=self.name)
-                    return SentenceTransformer(self.name)
-        except Exception as error:  # The hub's errors have no common base.
-            raise IndexUnavailable(f"cannot load the encoder {self.name}: {first_line(error)}") from error
+def load(kind: str, name: str, purpose: str) -> Any:
+    """`kind` is a class of sentence-transformers. The hub is asked only for a model that is not here yet."""
+    try:
+        with loading_libraries():
+            import sentence_transformers
+
+            build = getattr(sentence_transformers, kind)
+            try:
+                return build(name, local_files_only=True)
+            except (OSError, ValueError):
+                log.info(f"downloading the {purpose}", model=name)
+                return build(name)
+    except Exception as error:  # The hub's errors have no common base.
+        raise IndexUnavailable(f"cannot load the {purpose} {name}: {first_line(error)}") from error

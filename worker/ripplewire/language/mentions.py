@@ -4,6 +4,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from ripplewire.language.wording import ARTICLES, AUXILIARIES, QUESTION_WORDS, Token
 
@@ -11,6 +12,14 @@ _LONGEST_NAME = 16
 _QUOTED = re.compile(r"[\"“„«]([^\"“”„«»]+)[\"”“»]|(?<!\w)['‘](.+?)['’](?!\w)")
 _JOINERS = frozenset("of the and de del della da di du la le van von der den al el bin ibn for in on to a 's".split())
 _CLOSERS = ".!)?+#\"'”’"
+
+
+class Stretch(Protocol):
+    @property
+    def first(self) -> int: ...
+
+    @property
+    def last(self) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -21,7 +30,7 @@ class Mention:
     stored: bool
     quoted: bool = False
 
-    def overlaps(self, other: "Mention") -> bool:
+    def overlaps(self, other: Stretch) -> bool:
         return self.first < other.last and other.first < self.last
 
     def contains(self, other: "Mention") -> bool:

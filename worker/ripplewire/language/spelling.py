@@ -24,7 +24,7 @@ class Likeness(Enum):
 
 
 def likeness(given: str, stored: str) -> Likeness:
-    ours, theirs = _words(given), _words(stored)
+    ours, theirs = core_words(given), core_words(stored)
     left, right = "".join(ours), "".join(theirs)
     if _NUMBER.findall(" ".join(ours)) != _NUMBER.findall(" ".join(theirs)):
         return Likeness.NUMBERED
@@ -44,6 +44,9 @@ def likeness(given: str, stored: str) -> Likeness:
     return Likeness.UNLIKE
 
 
-def _words(name: str) -> list[str]:
+def core_words(name: str) -> list[str]:
+    """A name's plain words, less any legal form or trailing article: "Hershey Company (The)" is "hershey"."""
     words = plain(name).split()
-    return words[:-1] if len(words) > 1 and words[-1] in _LEGAL_FORMS else words
+    while len(words) > 1 and words[-1] in _LEGAL_FORMS | {"the", "and"}:
+        words.pop()
+    return words

@@ -1,46 +1,72 @@
-"""The default strategy: plan a chain, read each hop from the ledger, and let the model recall only what it lacks."""
+"""Plan a plain chain, read each hop from the ledger, and let the model recall only what it lacks."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from pydantic import ValidationError
 
 from ripplewire.answering import prompts
 from ripplewire.answering.chains import linking
-from ripplewire.answering.chains.graph import MOST_VALUES, Graph, Step, Walk
+from ripplewire.answering.chains.graph import Graph, Step, Walk
 from ripplewire.answering.chains.planner import Candidate, Plan, Planner
 from ripplewire.answering.chains.support import SUPPORT, Support
+from ripplewire.answering.chains.translating import as_chain, as_query
+from ripplewire.answering.dating import names_one_time, on_its_day
 from ripplewire.answering.dialogue import sampled
 from ripplewire.answering.inquiry import Inquiry
 from ripplewire.answering.memo import digest
-from ripplewire.answering.open_questions import answer_openly
 from ripplewire.answering.outcome import KeyRead, Outcome
-from ripplewire.answering.thought import narrate
-from ripplewire.language.figures import is_figure
+from ripplewire.answering.querying.executor import run_query
+from ripplewire.answering.querying.words import in_words
+from ripplewire.answering.reading import without_dates
+from ripplewire.answering.thought import recount
+from ripplewire.answering.withholding import ambiguous, not_understood
+from ripplewire.language.cues import Cue
 from ripplewire.language.spelling import Likeness, likeness
 from ripplewire.language.wording import asked_by, spoken
 from ripplewire.ledger.identity import Entity
 from ripplewire_producers.errors import AmbiguousName
+from ripplewire_producers.queries import Query
 from ripplewire_producers.replies import Answer, MissingHop
 from ripplewire_producers.text import match_key
 
-_PLAN_FORMAT = 2  # raise it when planning changes, so that stored plans are made again
+_PLAN_FORMAT = 3  # raise it when planning changes, so that stored plans are made again
 _GAPS_BEFORE_SETTLING = 4
 _MOST_GAPS = 12
 _RELATIONS_SHOWN = 8
 
 
-def answer_by_chain(inquiry: Inquiry) -> Outcome:
-    graph = Graph(inquiry.snapshot, inquiry.question.chosen_ids)
-    if inquiry.question.shape == "open" or not (candidates := _plan(inquiry, graph).candidates):
-        return answer_openly(inquiry, graph)
-    return _Follower(inquiry, graph, candidates).follow()
+def answer_by_chain(inquiry: Inquiry, rejected: Collection[str] = ()) -> Outcome | None:
+    """None if the question is no plain chain. `rejected` are relations that are known not to answer it in one hop."""
+    question = inquiry.question
+    if question.is_yes_or_no or question.said(Cue.COUNT, Cue.WHY, Cue.NOT) or (question.dates and not names_one_time(inquiry)):
+        return None
+    undated = replace(inquiry, question=without_dates(question, inquiry.snapshot, inquiry.studies.directory))
+    plan = _plan(undated, Graph(inquiry.snapshot, question.chosen_ids))
+    candidates = [one for one in plan.candidates if len(one.steps) > 1 or one.steps[0].relation not in rejected]
+    if not candidates:
+        return None
+
+    def follow(then: Inquiry) -> Outcome:
+        moved = replace(undated, snapshot=then.snapshot, when=then.when)
+        return _Follower(moved, Graph(then.snapshot, question.chosen_ids), candidates, rejected).follow()
+
+    return on_its_day(follow)(inquiry)
+
+
+def follow_query(inquiry: Inquiry, query: Query) -> Outcome | None:
+    """For a query with a hop that the ledger lacks. None unless it is a plain chain about the present."""
+    if (chain := as_chain(query)) is None:
+        return None
+    candidate = Candidate(start=chain[0], steps=chain[1], score=0)
+    return _Follower(inquiry, Graph(inquiry.snapshot, inquiry.question.chosen_ids), [candidate]).follow()
 
 
 def _plan(inquiry: Inquiry, graph: Graph) -> Plan:
     question, options = inquiry.question, inquiry.options
-    key = digest("plan", _PLAN_FORMAT, question.text, question.shape, options.model_dump())
+    key = digest("plan", _PLAN_FORMAT, inquiry.dialogue.model.name, question.text, options.model_dump())
     basis = digest([mention.text for mention in question.stored], inquiry.relations, inquiry.pool_version)
     try:
         kept = Plan.model_validate_json(inquiry.memo.get(key) or "")
@@ -57,7 +83,8 @@ def _plan(inquiry: Inquiry, graph: Graph) -> Plan:
 class _Follower:
     """Follows the best chain, fills its first gap, and chooses again: each gap filled shows more of the ledger."""
 
-    def __init__(self, inquiry: Inquiry, graph: Graph, candidates: Sequence[Candidate]) -> None:
+    def __init__(self, inquiry: Inquiry, graph: Graph, candidates: Sequence[Candidate], rejected: Collection[str] = ()) -> None:
+        self._rejected = rejected
         self._inquiry = inquiry
         self._graph = graph
         self._candidates = sorted(candidates, key=lambda candidate: -candidate.score)
@@ -81,9 +108,12 @@ class _Follower:
             if len(self._tried) <= _GAPS_BEFORE_SETTLING:
                 chosen = self._choose()
         reads = self._reads(chosen, walk)
-        if chosen.claimed and not self._settles_claim(chosen, walk):
-            outcome = answer_openly(self._inquiry, self._graph, walk)
-            return Outcome(outcome.answer, [*reads, *outcome.reads])
+        if chosen.left_out:
+            return not_understood(chosen.left_out)._replace(reads=reads)
+        if walk.ambiguity:
+            return Outcome(ambiguous(walk.ambiguity).answer, reads + ambiguous(walk.ambiguity).reads)
+        if walk.overflowed:
+            return run_query(self._inquiry.snapshot, self._query(chosen))
         return Outcome(self._conclude(chosen, walk), reads)
 
     def _choose(self) -> Candidate:
@@ -99,7 +129,7 @@ class _Follower:
     def _wording_of(self, step: Step, chosen: Candidate) -> str | None:
         """The question's own words for its last hop."""
         question = self._inquiry.question
-        if step != chosen.steps[-1] or chosen.claimed:
+        if step != chosen.steps[-1]:
             return None
         if len(chosen.steps) == 1:
             return re.sub(rf"(?:\b[Tt]he )?{re.escape(chosen.start)}", "it", question.text, count=1)
@@ -108,7 +138,8 @@ class _Follower:
 
     def _fill(self, entity: Entity, step: Step, walk: Walk, wording: str | None) -> None:
         inquiry, graph = self._inquiry, self._graph
-        if relation := linking.other_relation(inquiry, graph, entity, step, wording):
+        relation = linking.other_relation(inquiry, graph, entity, step, wording)
+        if relation and not (relation in self._rejected and len(walk.legs) == 1):
             graph.synonyms[entity, step.relation] = relation
             self._notes.append(f'"{spoken(step.relation)}" is taken to mean "{spoken(relation)}".')
         elif names := linking.other_names(inquiry, graph, entity, step):
@@ -116,7 +147,7 @@ class _Follower:
             graph.links[entity] = graph.entity(name)
             self._notes.append(f'"{entity.name}" is taken to mean {name}.')
             self._also_read.append(KeyRead(entity.name, entity.id, step.relation, step.inverse))
-        elif not inquiry.strict and not step.shift and (value := self._recall(entity, step)):
+        elif not inquiry.strict and (value := self._recall(entity, step)):
             graph.recalled[entity, step] = value
 
     def _pick(self, entity: Entity, names: Sequence[str], walk: Walk) -> str:
@@ -151,43 +182,24 @@ class _Follower:
                 return None
         return value
 
-    def _settles_claim(self, chosen: Candidate, walk: Walk) -> bool:
-        """A town's name does not show that the town is not in a country."""
-        if not walk.values or not chosen.contained or self._confirms(chosen, walk):
-            return True
-        step = chosen.steps[-1]
-        claimed = self._graph.entity(chosen.claimed or "")
-        return self._graph.stored(claimed, Step(step.relation, not step.inverse)).state != "missing"
-
-    def _confirms(self, chosen: Candidate, walk: Walk) -> bool:
-        claimed = chosen.claimed or ""
-        key = self._inquiry.snapshot.identities.key_of(claimed, self._inquiry.question.chosen_ids.get(claimed))
-        if key in walk.end_keys:
-            return True
-        is_stored = bool(self._inquiry.snapshot.known_names([claimed]))
-        close = (Likeness.SAME,) if is_stored else (Likeness.SAME, Likeness.SHORTENED, Likeness.SLIP)
-        return not self._inquiry.question.chosen_ids and any(likeness(claimed, value) in close for value in walk.values)
+    def _query(self, chosen: Candidate) -> Query:
+        """The chain as it was followed, under the names that the ledger turned out to have."""
+        graph, start = self._graph, self._graph.entity(chosen.start)
+        synonyms = {asked: stored for (_, asked), stored in graph.synonyms.items()}
+        steps = [step._replace(relation=synonyms.get(step.relation, step.relation)) for step in chosen.steps]
+        return as_query(start.name, self._inquiry.question.chosen_ids.get(chosen.start), steps)
 
     def _conclude(self, chosen: Candidate, walk: Walk) -> Answer:
-        notes = [*self._notes, *([f"Only the first {MOST_VALUES} values of a hop were followed."] * walk.overflowed)]
-        answer = Answer(status="answered", hops=walk.hops, thought=narrate(walk, notes), answers=walk.values)
-        if walk.ambiguity:
-            answer.status, answer.answers, answer.candidates = "ambiguous", [], walk.ambiguity.candidates
-            choices = (f"{one['subject']} ({one['subject_id']})".removesuffix(" ()") for one in answer.candidates)
-            answer.reason = (
-                f"{walk.ambiguity.name!r} could be {' or '.join(choices)}; write one of these in the question"
-            )
-            return answer
+        query = self._query(chosen)
+        lacking = [f'No "{spoken(step.relation)}" is known for {entity.name}.' for entity, step in walk.gaps[:1]]
+        thought = recount(in_words(query), walk.hops, [*self._notes, *lacking], is_dated=False)
+        answer = Answer(status="answered", query=query, hops=walk.hops, thought=thought, answers=walk.values, total=len(walk.values))
         if walk.gaps:
             entity, step = walk.gaps[0]
             answer.missing = MissingHop(subject=entity.name, relation=step.relation)
-        if chosen.claimed and (self._confirms(chosen, walk) or not walk.gaps):
-            answer.answers = ["yes" if self._confirms(chosen, walk) else "no"]
-        elif walk.values and not chosen.claimed:
-            counted = self._inquiry.question.shape == "count" and not any(map(is_figure, walk.values))
-            if counted and all(hop.origin == "ledger" for hop in walk.hops) and not walk.gaps:
-                answer.answers = [f"{'more than ' * walk.overflowed}{len(walk.values)}"]
-        elif answer.missing:
+        if walk.values:
+            return answer
+        if answer.missing:
             answer.status, answer.answers = "unknown", []
             why = "and strict forbids the model's memory" if self._inquiry.strict else "and the model does not know it"
             answer.reason = f"the ledger has no {answer.missing.relation!r} for {answer.missing.subject}, {why}"
@@ -210,7 +222,4 @@ class _Follower:
             # A hop that the ledger lacks may arrive under any name for its relation.
             lacking = (entity, step.relation) in graph.synonyms or graph.stored(entity, step).state == "missing"
             reads.append(KeyRead(entity.name, entity.id, None if lacking else step.relation, step.inverse))
-        if walk.ambiguity:
-            reads.append(KeyRead(walk.ambiguity.name, None, None))
-            reads += [KeyRead(one["subject"], one["subject_id"] or None, None) for one in walk.ambiguity.candidates]
         return reads

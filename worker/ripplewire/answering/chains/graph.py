@@ -1,17 +1,15 @@
 """The ledger as one question sees it: hops between entities, with the gaps that were filled along the way."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal, NamedTuple
 
 from ripplewire.ledger import refs
-from ripplewire.ledger.history import history
 from ripplewire.ledger.identity import Entity
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire_producers.errors import AmbiguousName
 from ripplewire_producers.replies import Fact, Hop
-from ripplewire_producers.text import match_key
 
 MOST_VALUES = 100
 _VERSIONS_SEARCHED = 200
@@ -20,9 +18,6 @@ _VERSIONS_SEARCHED = 200
 class Step(NamedTuple):
     relation: str
     inverse: bool = False
-    # Asks for another version than the present one: "previous", "former", or "before" or "after" a named value.
-    shift: str | None = None
-    shift_from: str | None = None
 
 
 @dataclass(frozen=True)
@@ -43,7 +38,6 @@ class Walk:
     """A chain followed as far as it goes."""
 
     legs: list[tuple[Entity, Step, Crossing]] = field(default_factory=list)
-    end_keys: set[str] = field(default_factory=set)
     values: list[str] = field(default_factory=list)
     ambiguity: AmbiguousName | None = None
     overflowed: bool = False
@@ -123,7 +117,6 @@ class Graph:
                         for hop in reversed(hops[:MOST_VALUES])
                     }
                     walk.values = list(reversed(ends.values()))
-                    walk.end_keys = set(ends)
         except AmbiguousName as ambiguity:
             walk.ambiguity = ambiguity
         return walk
@@ -133,10 +126,9 @@ class Graph:
             return Crossing("missing")
         key = self.snapshot.keys(entity, step.relation)[0]
         state = self.snapshot.state_of(key)
-        facts = self._other_versions(entity, step, state.facts) if step.shift else state.facts
-        if facts:
-            return Crossing("held", [cite(fact) for fact in facts])
-        if state.state == "unknown" or step.shift:
+        if state.facts:
+            return Crossing("held", [cite(fact) for fact in state.facts])
+        if state.state == "unknown":
             return Crossing("missing")
         last = next(self.snapshot.events_before(key, self.snapshot.at_micros))
         vacancy = Hop(
@@ -166,35 +158,6 @@ class Graph:
             "vacant", [hop.model_copy(update={"inverse": True}) for crossing in now for hop in crossing.hops]
         )
 
-    def _other_versions(self, entity: Entity, step: Step, present: Sequence[Fact]) -> list[Fact]:
-        versions = history(self.snapshot, entity, step.relation, None, _VERSIONS_SEARCHED, None).versions
-        held = [
-            v
-            for v in versions
-            if v.op != "end" and v.status not in ("retracted", "scheduled") and v.valid_to != v.valid_from
-        ]
-        values = [match_key(version.object or "") for version in held]
-        if step.shift in ("before", "after"):
-            pivot = match_key(step.shift_from or "")
-            if pivot not in values:
-                return []
-            at = values.index(pivot)
-            side = held[at:] if step.shift == "before" else held[:at][::-1]
-            others: list[Fact] = [version for version in side if match_key(version.object or "") != pivot]
-            return others[:1]
-        current = {match_key(fact.object) for fact in present}
-        past = _first_of_each(
-            (value, version) for value, version in zip(values, held, strict=True) if value not in current
-        )
-        return past if step.shift == "former" else past[:1]
-
 
 def far_end(hop: Hop) -> tuple[str, str | None]:
     return (hop.subject, hop.subject_id) if hop.inverse else (hop.object or "", hop.object_id)
-
-
-def _first_of_each(pairs: Iterable[tuple[str, Fact]]) -> list[Fact]:
-    firsts: dict[str, Fact] = {}
-    for value, fact in pairs:
-        firsts.setdefault(value, fact)
-    return list(firsts.values())

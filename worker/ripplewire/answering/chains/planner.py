@@ -8,26 +8,25 @@ from pydantic import BaseModel
 from ripplewire.answering import prompts
 from ripplewire.answering.chains.graph import Graph, Step
 from ripplewire.answering.chains.ranking import Fit
-from ripplewire.answering.chains.search import Found, find_again, likely_starts, new_relations, search, separate_names
+from ripplewire.answering.chains.search import Found, find_again, likely_starts, new_relations, search
 from ripplewire.answering.dialogue import BadReply, sampled
 from ripplewire.answering.inquiry import Inquiry
-from ripplewire.answering.planning.vocabulary import Vocabulary
+from ripplewire.answering.naming import Name
 from ripplewire.answering.prompts import Proposal
-from ripplewire.language.mentions import Mention
-from ripplewire.language.wording import asked_by, label_words
+from ripplewire.language.cues import BINDING
+from ripplewire.language.roles import Role
+from ripplewire.language.wording import asked_by
 
 _CANDIDATES_KEPT = 40
 _ALREADY_KNOWN = 0.85
 _SURE = 0.35
-_SHIFTS = {"previous": "previous", "preceding": "previous", "prior": "previous", "former": "former", "ex": "former"}
 
 
 class Candidate(BaseModel):
     start: str
     steps: tuple[Step, ...]
     score: float  # of the words alone
-    claimed: str | None = None  # the value that a yes-or-no question puts forward
-    contained: bool = False  # whether the claim is "in" that value, which a more exact value need not contradict
+    left_out: list[str] = []  # words that could change the answer, and that it does not account for
 
 
 class Plan(BaseModel):
@@ -46,9 +45,7 @@ class Planner:
         """Ranks by words first, and asks the model only if that leaves doubt and it has made no `earlier` proposals."""
         proposals = list(earlier)
         found = self.rank(proposals)
-        if self._question.shape == "verify":
-            found = found if found and not found[0].fit.unexplained(found[0].chain) else []
-        elif not earlier and self._needs_model(found):
+        if not earlier and self._needs_model(found):
             try:
                 proposals = self._propose()
             except BadReply:
@@ -72,21 +69,9 @@ class Planner:
             vocabulary = vocabulary.with_relations(new)
         copied = [mention for proposal in proposals if (mention := find_again(self._question, proposal.start))]
         found: list[Found] = []
-        for start, other in self._starts(vocabulary, copied):
-            fit = Fit(self._question.tokens, start, vocabulary, [other] if other else [], chains)
-            found += (one._replace(other=other) for one in search(start, fit, vocabulary, self._graph))
+        for start in likely_starts(self._question, vocabulary, copied):
+            found += search(start, Fit(self._question.tokens, start, vocabulary, chains), vocabulary, self._graph)
         return sorted((one for one in found if one.fit.has_a_reason(one.chain)), key=lambda one: -one.score)
-
-    def _starts(self, vocabulary: Vocabulary, copied: Sequence[Mention]) -> list[tuple[Mention, Mention | None]]:
-        """Each mention that the chain may start from, with the value that the question compares its end to."""
-        question = self._question
-        if question.shape == "verify":
-            names = separate_names(question, vocabulary)
-            return [(names[0], names[1]), (names[1], names[0])] if len(names) == 2 else []
-        starts = likely_starts(question, vocabulary, copied)
-        pivots = [m for m in question.stored if m.first and question.tokens[m.first - 1].word in ("before", "after")]
-        others = [start for start in starts if pivots and not start.overlaps(pivots[0])]
-        return [(start, pivots[0]) for start in others] or [(start, None) for start in starts]
 
     def _needs_model(self, found: Sequence[Found]) -> bool:
         options = self._inquiry.options
@@ -114,24 +99,16 @@ class Planner:
         ]
 
     def _candidate(self, found: Found) -> Candidate:
-        candidate = Candidate(start=found.start.text, steps=found.steps, score=round(found.words_score, 3))
-        lead = self._question.tokens[found.other.first - 1].word if found.other else ""
-        if found.other and self._question.shape == "verify":
-            candidate.claimed, candidate.contained = (
-                found.other.text,
-                lead in ("in", "from", "within", "at", "on", "a", "an"),
-            )
-        elif found.other:
-            candidate.steps = _shifted(found.steps, len(found.steps) - 1, lead, found.other.text)
-        for row, word in enumerate(found.fit.words[:-1]):
-            if word in _SHIFTS and not any(word in label_words(step.relation) for step in found.steps):
-                hop = found.fit.hop_named_by(row + 1, found.chain)
-                candidate.steps = _shifted(candidate.steps, hop, _SHIFTS[word])
-        return candidate
+        score = round(found.words_score, 3)
+        return Candidate(start=found.start.text, steps=found.steps, score=score, left_out=self._left_out(found))
 
-
-def _shifted(steps: tuple[Step, ...], hop: int, shift: str, pivot: str | None = None) -> tuple[Step, ...]:
-    return tuple(
-        Step(step.relation, False, shift, pivot) if number == hop and not step.inverse else step
-        for number, step in enumerate(steps)
-    )
+    def _left_out(self, found: Found) -> list[str]:
+        question, start = self._question, found.start
+        unexplained = set(range(len(question.tokens))).difference(range(start.first, start.last), found.fit.explained(found.chain))
+        roles = question.roles([Name(start.text, start.first, start.last)])
+        strange = found.fit.unexplained(found.chain)
+        doubtful = {index for said in question.said(*BINDING) if unexplained.issuperset(said.indexes) for index in said.indexes}
+        doubtful.update(index for figure in question.figures for index in question.indexes(figure))
+        doubtful.update(index for name in question.names if name.sure and name.stored and not start.overlaps(name) for index in name.indexes)
+        doubtful.update(index for index, role in enumerate(roles) if role in (Role.LINK, Role.ASKED) and found.fit.word_at(index) in strange)
+        return question.phrases(sorted(index for index in doubtful & unexplained if roles[index] is not Role.LABEL))

@@ -93,16 +93,16 @@ class Fit:
         tokens: Sequence[Token],
         start: Mention,
         vocabulary: Vocabulary,
-        others: Sequence[Mention] = (),
         proposals: Sequence[Sequence[str]] = (),
     ) -> None:
         self._vocabulary = vocabulary
         self._meanings = [np.array([vocabulary.meaning_of(name) for name in chain]) for chain in proposals]
         self._proposals = [tuple(meanings.argmax(axis=1).tolist()) for meanings in self._meanings]
         self._name = name_features(start, tokens, vocabulary)
-        masked = {index for mention in (start, *others) for index in range(mention.first, mention.last)}
+        masked = range(start.first, start.last)
         places = [index for index, token in enumerate(tokens) if is_telling(token) and index not in masked]
         places = sorted(sorted(places, key=lambda index: abs(index - start.first))[:_MOST_WORDS])
+        self._places = places
         self.words = [vocabulary.usual_form(tokens[index].word) for index in places]
         self._evidence, self._covered = vocabulary.evidence(self.words)
         found = self._evidence
@@ -171,18 +171,20 @@ class Fit:
             if gain < 0.25 and lift < 0.15 and word not in excused and (best > 0.7 or stem(word) not in lexicon.row)
         ]
 
-    def names_every_hop(self, chain: Sequence[int]) -> bool:
-        return bool((self._gain[:, [step // 2 for step in chain]].max(axis=0, initial=0) > 0.4).all())
+    def explained(self, chain: Sequence[int]) -> list[int]:
+        """The tokens that point to some hop of the chain."""
+        relations = [step // 2 for step in chain]
+        gains, lifts = (table[:, relations].max(axis=1, initial=0) for table in (self._gain, self._evidence.lift))
+        return [place for place, gain, lift in zip(self._places, gains, lifts, strict=True) if gain >= 0.25 or lift >= 0.15]
+
+    def word_at(self, index: int) -> str | None:
+        return self.words[self._places.index(index)] if index in self._places else None
 
     def has_a_reason(self, chain: Sequence[int]) -> bool:
         """Whether any word of the question, or the model, points to any of the hops."""
         relations = np.array([chain]) // 2
         clues = (self._gain[:, relations], self._whole[relations], self._agreement(relations)[1])
         return any(clue.max(initial=0) > 0.15 for clue in clues)
-
-    def hop_named_by(self, row: int, chain: Sequence[int]) -> int:
-        """Which hop of the chain a word speaks of most."""
-        return int(self._gain[row, [step // 2 for step in chain]].argmax())
 
     def scores(self, chains: Chains) -> Matrix:
         return self.features(chains) @ _WEIGHTS

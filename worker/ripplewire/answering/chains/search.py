@@ -30,7 +30,6 @@ class Found(NamedTuple):
     steps: tuple[Step, ...]
     words_score: float
     score: float
-    other: Mention | None = None
 
 
 def _ranked_names(question: Question, vocabulary: Vocabulary, also: Sequence[Mention] = ()) -> dict[Mention, float]:
@@ -47,20 +46,6 @@ def likely_starts(question: Question, vocabulary: Vocabulary, also: Sequence[Men
     """Rival readings of where the chain starts, likeliest first."""
     scores = _ranked_names(question, vocabulary, also)
     return [mention for mention in scores if scores[mention] > max(scores.values()) - _START_MARGIN][:_STARTS_TRIED]
-
-
-def separate_names(question: Question, vocabulary: Vocabulary) -> list[Mention]:
-    """The different things that the question names, likeliest first."""
-    names: list[Mention] = []
-    for mention in _ranked_names(question, vocabulary):
-        words = [token.word for token in question.tokens[mention.first : mention.last]]
-        marked = mention.quoted or not mention.text.islower()
-        common = all(map(vocabulary.knows, words))
-        held = [stored for stored in question.stored if mention.contains(stored) and not mention.stored]
-        swallows = bool(held) and any(word.islower() for word in mention.text.split())
-        if (mention.stored or (marked and not common)) and not swallows and not any(map(mention.overlaps, names)):
-            names.append(mention)
-    return names
 
 
 def new_relations(question: Question, vocabulary: Vocabulary) -> Iterator[str]:

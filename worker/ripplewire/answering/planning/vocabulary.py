@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,10 +21,12 @@ def ramp(values: Matrix, low: float, high: float) -> Matrix:
     return np.clip((values - low) / (high - low), 0, 1).astype(np.float32)
 
 
+@lru_cache(maxsize=200_000)
 def same_root(word: str, other: str) -> bool:
-    """Whether two words are forms of one: "owns" and "owner", "won" and "winner"."""
+    """Whether two words are forms of one: "owns" and "owner", "won" and "winner", "wrote" and "songwriter"."""
     short, long = sorted((stem(base_form(word)), stem(base_form(other))), key=len)
-    return short == long or (len(short) >= 3 and long.startswith(short) and long[len(short) :] in _AGENT_ENDINGS)
+    is_compound = len(short) >= 5 and len(word) - len(short) >= 4 and word.removesuffix("s").endswith((f"{short}r", f"{short}er"))
+    return short == long or is_compound or (len(short) >= 3 and long.startswith(short) and long[len(short) :] in _AGENT_ENDINGS)
 
 
 _AGENT_ENDINGS = frozenset({"r", "er", "or", "ner", "ter", "ership", "ship", "i", "ion"})
@@ -46,6 +49,7 @@ class Evidence:
 
     spelt: Matrix  # the word is in the relation's name
     similar: Matrix  # the encoder finds them alike
+    alike: Matrix  # the same, even where the word has a known meaning of its own
     learnt: Matrix  # demonstrations use the word for it
     sense: Matrix
     lift: Matrix
@@ -125,8 +129,8 @@ class Vocabulary:
         # A word with a known meaning does not point to what is merely like it: "mother" is no clue to "father".
         known = np.maximum(spelt * covered, learnt).max(axis=1, keepdims=True, initial=0)
         demonstrated = self._inherits.max(axis=1, initial=0).clip(0.4, 1)
-        similar *= np.maximum(spelt, 1 - known * demonstrated)
-        return Evidence(spelt, similar, learnt, sense, lift), covered
+        doubted = similar * np.maximum(spelt, 1 - known * demonstrated)
+        return Evidence(spelt, doubted, similar, learnt, sense, lift), covered
 
     def endings(self, head: Sequence[str]) -> Matrix:
         """For each relation, the log odds that these head words add to its being the last hop."""

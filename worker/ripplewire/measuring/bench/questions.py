@@ -71,7 +71,7 @@ def queued(folder: Path, redis_url: str, scale: float) -> Figures:
         wait_until(lambda: client.get("/v1/status")["index_lag"] == 0)
         client.ask("Who is the chief executive of Company 0?", namespace="queued")
         noting = _Noting(core.model)
-        engine = Engine(core.database, noting, core.encoder, core.vectors)
+        engine = Engine(core.database, noting, core.encoder, core.reranker, core.vectors)
         dialogues = list(pool.map(partial(_calls_of, core, engine, noting), _requests(count, "noted")))
         straight = seconds_of(lambda: list(pool.map(partial(_replay, core), dialogues)))
 

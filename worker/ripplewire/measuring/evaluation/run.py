@@ -13,7 +13,7 @@ from ripplewire.answering.demonstrations.generation import generate
 from ripplewire.answering.demonstrations.pool import Pool
 from ripplewire.answering.engine import Engine
 from ripplewire.answering.options import STRATEGIES, check_options
-from ripplewire.index.base import Encoder, IndexUnavailable
+from ripplewire.index.base import Encoder, IndexUnavailable, Reranker
 from ripplewire.index.edge import EdgeStore
 from ripplewire.index.indexer import Indexer
 from ripplewire.ledger.ledger import Ledger
@@ -41,6 +41,7 @@ _FIRST_EDIT = 1_700_000_000 * SECOND
 class Equipment:
     model: LanguageModel
     encoder: Encoder
+    reranker: Reranker
     concurrency: int = 32
     timeout: float = 1800
 
@@ -183,7 +184,7 @@ def _answer(
 ) -> Iterator[tuple[T, Answer, float]]:
     """Each with its answer and the seconds since the run began, as they finish. The engine sees only the request."""
     ledger = indexer.ledger
-    engine = Engine(ledger.database, equipment.model, equipment.encoder, indexer, demos_from=_DEMOS)
+    engine = Engine(ledger.database, equipment.model, equipment.encoder, equipment.reranker, indexer, demos_from=_DEMOS)
     began = time.monotonic() - elapsed
 
     def ask(asked: QuestionRequest) -> Answer:

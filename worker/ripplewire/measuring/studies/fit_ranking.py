@@ -101,7 +101,7 @@ def candidates(core: Core, studies: Studies, example: Example) -> tuple[np.ndarr
     snapshot = core.ledger.snapshot(example.namespace)
     inquiry = Inquiry(
         asked=example.question,
-        question=read_question(example.question, snapshot),
+        question=read_question(example.question, snapshot, studies.directory),
         snapshot=snapshot,
         strict=False,
         options=Options.model_validate({"demos": example.demos}),
@@ -144,7 +144,7 @@ def main(mquake_file: Path, medcf_file: Path, size: int) -> None:
         tempfile.TemporaryDirectory() as home,
         closing(Core(Settings(home=Path(home), database_url=None, qdrant_url=None))) as core,
     ):
-        studies = Studies(core.encoder)
+        studies = Studies(core.encoder, core.reranker)
         chosen = list(examples(core, mquake_file, medcf_file, size))
         lists = [(*candidates(core, studies, example), example.weight) for example in chosen]
     for name, weight in fit([one for one in lists if one[1].any()]).items():

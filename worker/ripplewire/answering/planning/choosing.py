@@ -1,0 +1,152 @@
+"""Choosing among the ledger's readings of a question, or declining to."""
+
+
+from pydantic import BaseModel
+
+from ripplewire.answering import prompts
+from ripplewire.answering.inquiry import Inquiry
+from ripplewire.answering.planning import relevance
+from ripplewire.answering.planning.clues import Clues
+from ripplewire.answering.planning.doubts import doubts, is_plain_sailing, restrictions
+from ripplewire.answering.planning.drafts import Job
+from ripplewire.answering.planning.proposing import propose
+from ripplewire.answering.planning.scoring import Scored
+from ripplewire.answering.planning.survey import Survey
+from ripplewire.language.roles import Role
+from ripplewire.language.spelling import Likeness, likeness
+from ripplewire.language.wording import spoken
+from ripplewire_producers.errors import AmbiguousName
+from ripplewire_producers.queries import Query
+
+_RIVALS_WEIGHED = 6
+_TIED = 0.02
+# Log odds that a relation is the one asked for. Between these two, the language model decides.
+_UNLIKELY, _LIKELY = -1.0, 1.5
+_FITS_THE_PERIOD = 1.0
+
+
+class Choice(BaseModel):
+    """It holds no value of any fact, so it can be kept."""
+
+    query: Query | None = None  # the best reading, even if there are doubts
+    not_understood: list[str] = []
+    is_sure: bool = False
+    restrictions: list[str] = []  # words that the query does not apply, which is harmless only for a single answer
+    notes: list[str] = []
+    nearest: Query | None = None  # the closest that the ledger can answer
+    rejected: list[str] = []  # relations of the named entity that were judged not to be the one asked for
+
+
+class Chooser:
+    def __init__(self, inquiry: Inquiry) -> None:
+        self._inquiry = inquiry
+        self._question = inquiry.question
+        self._clues = Clues(inquiry.question, inquiry.vocabulary())
+        self._readings = propose(inquiry.question, Survey(inquiry.snapshot, inquiry.relations), self._clues)
+
+    def queries(self, most: int) -> list[Query]:
+        """The likeliest that the ledger can answer."""
+        return [self._query(scored) for scored in self._readings if scored.draft.is_stored][:most]
+
+    def choose(self) -> Choice:
+        """Raises `AmbiguousName`."""
+        question = self._question
+        if not self._readings:
+            meaningful = [index for index, token in enumerate(question.tokens) if token.carries_meaning]
+            return Choice(not_understood=question.phrases(meaningful) or [question.text])
+        best, rejected = self._readings[0], []
+        is_sure = best.draft.is_stored and not self._doubts(best) and is_plain_sailing(best, self._clues)
+        if not is_sure and best.draft.is_one_hop and not (self._doubts(best) and best.draft.is_stored):
+            judged, rejected = self._judge_one_hop(best)
+            best, is_sure = judged or best, judged is not None
+        elif not is_sure and best.draft.is_stored and not self._doubts(best):
+            is_sure = self._holds_together(best)
+        not_understood = question.phrases(self._doubts(best))
+        if not is_sure and not not_understood and best.draft.is_stored:
+            not_understood = question.phrases(self._weak_words(best)) or [question.text]
+        if is_sure and (not_understood := self._unconfirmed_names(best)):
+            is_sure = False
+        return Choice(
+            query=self._query(best),
+            not_understood=not_understood,
+            is_sure=is_sure,
+            restrictions=question.phrases(restrictions(best)),
+            notes=self._notes(best),
+            nearest=next(iter(self.queries(1)), None),
+            rejected=rejected,
+        )
+
+    def _judge_one_hop(self, best: Scored) -> tuple[Scored | None, list[str]]:
+        by_step: dict[object, Scored] = {}
+        for scored in self._readings:
+            is_a_rival = scored.draft.is_one_hop and scored.draft.is_stored and scored.draft.names == best.draft.names
+            if is_a_rival and not self._doubts(scored) and not scored.is_backwards and scored.draft.give == best.draft.give:
+                by_step.setdefault(scored.draft.edges[0].step, scored)
+        if not (rivals := list(by_step.values())[:_RIVALS_WEIGHED]):
+            return None, []
+        odds = relevance.odds_of(self._inquiry, self._clues, [rival.draft for rival in rivals])
+        chance, winner = max(zip(odds, rivals, strict=True), key=lambda pair: pair[0])
+        # That the one stored relation changed on the very date that is asked about is evidence too.
+        edge = winner.draft.edges[0]
+        period = edge.time.during
+        chance += _FITS_THE_PERIOD * bool(period and edge.reached and period.since in edge.reached.starts)
+        if chance >= _LIKELY or (chance >= _UNLIKELY and self._model_agrees(winner)):
+            return winner, []
+        return None, [rival.draft.edges[0].relation for rival in rivals]
+
+    def _model_agrees(self, scored: Scored) -> bool:
+        if self._inquiry.options.planner == "words":
+            return False
+        asked = relevance.masked(self._question, scored.draft, relevance.NOBODY)
+        prompt = prompts.answers_it(asked, relevance.fact_of(scored.draft))
+        return self._inquiry.dialogue.ask(prompt, prompts.parse_verdict, "judge a fact", remember=True)
+
+    def _holds_together(self, scored: Scored) -> bool:
+        """Of several parts, a hop on the way may go unsaid. The last needs a word, and so does a figure."""
+        draft = scored.draft
+        last = draft.hops[-1] if draft.hops else None
+        return all(
+            word is not None or edge.unworded is not None or (edge.job is not Job.FIGURE and (edge is not last or len(draft.names) > 1))
+            for edge, word in zip(draft.edges, scored.words, strict=True)
+        )
+
+    def _unconfirmed_names(self, scored: Scored) -> list[str]:
+        unconfirmed = []
+        for name, meaning in zip(scored.draft.names, scored.draft.meanings, strict=True):
+            rivals = {
+                other.draft.meanings[other.draft.names.index(name)]
+                for other in self._readings
+                if other.cost <= scored.cost + _TIED and name in other.draft.names and other.draft.is_stored
+            }
+            if len(name.stored) > 1 and len(rivals := rivals.intersection(name.stored)) > 1:
+                raise AmbiguousName(name.text, [{"subject": rival, "subject_id": ""} for rival in sorted(rivals)])
+            if name.guessed and meaning in name.stored and meaning not in name.places:
+                prompt = prompts.same_entity(name.text, meaning, doubting=False)
+                if not self._inquiry.dialogue.ask(prompt, prompts.parse_verdict, "compare two names", remember=True):
+                    unconfirmed.append(name.text)
+        return unconfirmed
+
+    def _notes(self, scored: Scored) -> list[str]:
+        draft, question = scored.draft, self._question
+        notes = [
+            f'"{name.text}" is taken to mean {meaning}.'
+            for name, meaning in zip(draft.names, draft.meanings, strict=True)
+            if likeness(name.text, meaning) is not Likeness.SAME
+        ]
+        for edge, word in zip(draft.edges, scored.words, strict=True):
+            if word is not None and edge.job is Job.HOP and not self._clues.is_spelt(word, edge.relation):
+                notes.append(f'"{question.tokens[word].text}" is taken to mean "{spoken(edge.relation)}".')
+        described = [omission.index for omission in scored.omissions if omission.role in (Role.LABEL, Role.MODIFIER)]
+        if unchecked := [phrase for phrase in question.phrases(described) if not phrase.islower() or restrictions(scored)]:
+            notes.append(f"Taken as description, and not checked: {', '.join(unchecked)}.")
+        return notes
+
+    def _weak_words(self, scored: Scored) -> list[int]:
+        left_out = [omission.index for omission in scored.omissions if omission.role is not Role.LABEL and omission.cost > 0.2]
+        return sorted(left_out or filter(None, scored.words))
+
+    def _doubts(self, scored: Scored) -> list[int]:
+        return doubts(self._question, scored, self._clues)
+
+    def _query(self, scored: Scored) -> Query:
+        return scored.draft.as_query(self._question.chosen_ids)
