@@ -93,6 +93,7 @@ class _Finder:
     def name(self, first: int, last: int, text: str | None = None, stored: Sequence[str] = ()) -> Name:
         meaningful = [i for i in range(first, last) if self._tokens[i].carries_meaning and not self._common[i]]
         sure = len(meaningful) > 1 or any(self._is_proper(index) for index in range(max(first, 1), last))
+        sure |= bool(stored) and first == 0 and self._is_proper(0) and not self._tokens[0].text.istitle()
         return Name(text or self._stretch(first, last), first, last, tuple(stored[:_MOST_MEANINGS]), sure)
 
     def all_names(self, exact: Sequence[Name], index: NameIndex) -> list[Name]:

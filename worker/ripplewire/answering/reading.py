@@ -16,7 +16,7 @@ from ripplewire.ledger.snapshot import Snapshot
 from ripplewire_producers.errors import AmbiguousName
 
 _COURTESY = re.compile(
-    r"(?i)^\s*(?:please,? )?(?:(?:can|could|would|will) you (?:please )?(?:tell me|say|name|list|find|give me)"
+    r"(?i)^\s*(?:please,? )?(?:(?:can|could|would|will) you (?:please )?(?:tell me|show me|say|name|list|find|identify|check|give me)"
     r"|do (?:you|we) know|i(?: would|'d) like to know|i (?:want|need) to know|i wonder|is it true(?= that))"
     r"(?P<whether> if| whether| that)?\b[ ,:]*"
 )
@@ -87,7 +87,7 @@ def read_question(asked: str, snapshot: Snapshot, directory: Directory) -> Quest
     opening = [token.word for index, token in enumerate(tokens) if index not in dated][:2]
     is_direct = bool(opening) and opening[0] in AUXILIARIES and not QUESTION_WORDS.intersection(opening)
     is_named = any(name.first == 0 and name.sure for name in names)  # "Will Smith is married to whom?"
-    is_yes_or_no = bool(courtesy and courtesy["whether"]) or (is_direct and not is_named)
+    is_yes_or_no = bool(courtesy and courtesy["whether"]) or (is_direct and not is_named and not _offers_a_choice(tokens, taken))
     return Question(text, tokens, stored, names, dates, figures, is_yes_or_no, chosen_ids)
 
 
@@ -104,6 +104,10 @@ def without_dates(question: Question, snapshot: Snapshot, directory: Directory) 
         text = text[: date.start].rstrip() + text[date.end :]
     undated = read_question(text.lstrip(" ,"), snapshot, directory) if question.dates else question
     return replace(undated, chosen_ids=question.chosen_ids, is_yes_or_no=question.is_yes_or_no)
+
+
+def _offers_a_choice(tokens: Sequence[Token], taken: set[int]) -> bool:
+    return any(token.word == "or" and index not in taken for index, token in enumerate(tokens))
 
 
 def _between(tokens: Sequence[Token], start: int, end: int) -> list[int]:

@@ -44,7 +44,7 @@ class Cue(StrEnum):
     SHORTER = auto()
     NOT = auto()
     EXCEPT = auto()
-    WHY = auto()
+    BEYOND = auto()  # what no query can say
 
 
 # Leaving one of these out would answer a different question.
@@ -95,7 +95,8 @@ _PHRASES = {
     Cue.NOT: """not, never, no, without, outside, non, neither,
         nor, isn't, aren't, wasn't, weren't, doesn't, don't, didn't, hasn't, haven't""",
     Cue.EXCEPT: "except, excluding, other than, apart from, aside from, besides",
-    Cue.WHY: "why, how come, should, would, could, might",
+    Cue.BEYOND: """why, how come, should, would, could, might, second, third, fourth, fifth, penultimate, average, mean,
+        median, sum, combined, percentage, proportion, difference, how often, how many times, if, unless""",
 }
 
 

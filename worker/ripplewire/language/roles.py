@@ -36,7 +36,7 @@ _IDLE = frozenset(
 _OWNERS = frozenset({"'s", "its", "his", "her", "their", "whose"})
 _RELATIVES = frozenset({"that", "which", "who", "whom", "whose", "where"})
 _ASKERS = frozenset({"which", "what", "many"})
-_COMMANDS = frozenset({"name", "list", "show", "give", "find", "count", "identify"})
+_COMMANDS = frozenset({"name", "list", "show", "give", "find", "count", "identify", "state", "define"})
 _NAMING = frozenset({"titled", "entitled", "named", "called", "known", "as", "better", "also"})
 
 
@@ -129,7 +129,7 @@ class _Sentence:
         elif looks_like_a_verb(self._word(end)) and end == name - 1:
             return []
         start = end
-        while self._is_content(start) or self._word(start) == "'s":
+        while self._is_content(start) or self._word(start) == "'s" or (start > 0 and self._word(start) in ("show", "one", "and")):
             start -= 1
         label = [index for index in range(start + 1, name) if self._is_content(index)]
         is_proper = all(self._tokens[index].text[0].isupper() for index in label)

@@ -41,7 +41,7 @@ _RELATIONS_SHOWN = 8
 def answer_by_chain(inquiry: Inquiry, rejected: Collection[str] = ()) -> Outcome | None:
     """None if the question is no plain chain. `rejected` are relations that are known not to answer it in one hop."""
     question = inquiry.question
-    if question.is_yes_or_no or question.said(Cue.COUNT, Cue.WHY, Cue.NOT) or (question.dates and not names_one_time(inquiry)):
+    if question.is_yes_or_no or question.said(Cue.COUNT, Cue.BEYOND, Cue.NOT) or (question.dates and not names_one_time(inquiry)):
         return None
     undated = replace(inquiry, question=without_dates(question, inquiry.snapshot, inquiry.studies.directory))
     plan = _plan(undated, Graph(inquiry.snapshot, question.chosen_ids))

@@ -20,9 +20,10 @@ from ripplewire_producers.queries import Query
 
 _RIVALS_WEIGHED = 6
 _TIED = 0.02
+_FAR_BEHIND = 3.0
+_FAIRLY_WORDED = 0.35
 # Log odds that a relation is the one asked for. Between these two, the language model decides.
 _UNLIKELY, _LIKELY = -1.0, 1.5
-_FITS_THE_PERIOD = 1.0
 
 
 class Choice(BaseModel):
@@ -42,7 +43,8 @@ class Chooser:
         self._inquiry = inquiry
         self._question = inquiry.question
         self._clues = Clues(inquiry.question, inquiry.vocabulary())
-        self._readings = propose(inquiry.question, Survey(inquiry.snapshot, inquiry.relations), self._clues)
+        self._survey = Survey(inquiry.snapshot, inquiry.relations)
+        self._readings = propose(inquiry.question, self._survey, self._clues)
 
     def queries(self, most: int) -> list[Query]:
         """The likeliest that the ledger can answer."""
@@ -56,11 +58,11 @@ class Chooser:
             return Choice(not_understood=question.phrases(meaningful) or [question.text])
         best, rejected = self._readings[0], []
         is_sure = best.draft.is_stored and not self._doubts(best) and is_plain_sailing(best, self._clues)
-        if not is_sure and best.draft.is_one_hop and not (self._doubts(best) and best.draft.is_stored):
+        if not is_sure and best.draft.is_stored and not best.draft.is_one_hop:
+            is_sure = not self._doubts(best) and self._holds_together(best)
+        if not is_sure:
             judged, rejected = self._judge_one_hop(best)
             best, is_sure = judged or best, judged is not None
-        elif not is_sure and best.draft.is_stored and not self._doubts(best):
-            is_sure = self._holds_together(best)
         not_understood = question.phrases(self._doubts(best))
         if not is_sure and not not_understood and best.draft.is_stored:
             not_understood = question.phrases(self._weak_words(best)) or [question.text]
@@ -79,17 +81,14 @@ class Chooser:
     def _judge_one_hop(self, best: Scored) -> tuple[Scored | None, list[str]]:
         by_step: dict[object, Scored] = {}
         for scored in self._readings:
-            is_a_rival = scored.draft.is_one_hop and scored.draft.is_stored and scored.draft.names == best.draft.names
-            if is_a_rival and not self._doubts(scored) and not scored.is_backwards and scored.draft.give == best.draft.give:
-                by_step.setdefault(scored.draft.edges[0].step, scored)
+            is_a_rival = scored.draft.is_one_hop and scored.draft.is_stored and scored.cost < best.cost + _FAR_BEHIND
+            if is_a_rival and not self._doubts(scored) and not scored.is_backwards:
+                by_step.setdefault((scored.draft.start, scored.draft.edges[0].step), scored)
         if not (rivals := list(by_step.values())[:_RIVALS_WEIGHED]):
             return None, []
-        odds = relevance.odds_of(self._inquiry, self._clues, [rival.draft for rival in rivals])
+        rivals = [rival for rival in rivals if rival.draft.names == rivals[0].draft.names]
+        odds = relevance.odds_of(self._inquiry, self._clues, self._survey, rivals, best.cost)
         chance, winner = max(zip(odds, rivals, strict=True), key=lambda pair: pair[0])
-        # That the one stored relation changed on the very date that is asked about is evidence too.
-        edge = winner.draft.edges[0]
-        period = edge.time.during
-        chance += _FITS_THE_PERIOD * bool(period and edge.reached and period.since in edge.reached.starts)
         if chance >= _LIKELY or (chance >= _UNLIKELY and self._model_agrees(winner)):
             return winner, []
         return None, [rival.draft.edges[0].relation for rival in rivals]
@@ -106,7 +105,7 @@ class Chooser:
         draft = scored.draft
         last = draft.hops[-1] if draft.hops else None
         return all(
-            word is not None or edge.unworded is not None or (edge.job is not Job.FIGURE and (edge is not last or len(draft.names) > 1))
+            (word is not None and self._clues.gain(word, edge.relation) >= _FAIRLY_WORDED) or edge.unworded is not None or edge.job is Job.CONDITION or (edge.job is Job.HOP and (edge is not last or len(draft.names) > 1))
             for edge, word in zip(draft.edges, scored.words, strict=True)
         )
 

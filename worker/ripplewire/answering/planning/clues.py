@@ -49,6 +49,7 @@ class Clues:
                 if question.word(place) == "where" and any(map(is_a_place, label_words(relation))):
                     gains[row, column] = max(gains[row, column], _WHERE_IS_A_PLACE)
         self.relations = vocabulary.relations[: vocabulary.stored]
+        self._said_in_full = {name for name, share in zip(self.relations, covered, strict=False) if share > 0.97}
         self._gains = {
             relation: {place: float(gain) for place, gain in zip(self.places, gains[:, column], strict=True)}
             for column, relation in enumerate(self.relations)
@@ -68,6 +69,9 @@ class Clues:
 
     def names_a_relation(self, place: int) -> bool:
         return place in self._naming
+
+    def is_said_in_full(self, relation: str) -> bool:
+        return relation in self._said_in_full
 
     def loudness(self, place: int) -> float:
         """How strongly it points to any stored relation."""

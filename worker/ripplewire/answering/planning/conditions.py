@@ -109,6 +109,8 @@ class Conditions:
             yield replace(draft.changing(len(draft.edges) - 1, replace(edge, far=node)).adding(cost=cost), end=node)
 
     def _as_a_condition(self, draft: Draft, name: Name, node: Node) -> Iterator[Draft]:
+        if draft.start.things is None:
+            return  # The path that starts from this name says the same.
         negations = [said for said in self._before(name.first, Cue.NOT) if draft.claimed.isdisjoint(said.indexes)]
         if negations and is_variable(node.term):
             return  # "Not in Texas" would need a condition inside the absent pattern.

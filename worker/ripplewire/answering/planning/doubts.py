@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ripplewire.answering.planning.clues import Clues
+from ripplewire.answering.planning.clues import FAINT, Clues
 from ripplewire.answering.planning.drafts import Job
 from ripplewire.answering.planning.scoring import Omission, Scored
 from ripplewire.answering.reading import Question
@@ -22,6 +22,8 @@ def is_plain_sailing(scored: Scored, clues: Clues) -> bool:
         or (word is not None and clues.gain(word, edge.relation) >= _WELL_WORDED)
         for edge, word in zip(scored.draft.edges, scored.words, strict=True)
     )
+    if scored.draft.is_one_hop:
+        has_its_words = clues.is_said_in_full(scored.draft.edges[0].relation)
     return has_its_words and all(omission.cost < _SLIGHT for omission in scored.omissions)
 
 
@@ -42,6 +44,8 @@ def _matters(question: Question, scored: Scored, omission: Omission, clues: Clue
     draft = scored.draft
     if not draft.edges:
         return omission.role is not Role.LABEL or clues.names_a_relation(omission.index)
+    if not draft.names and omission.role is Role.KIND:
+        return not is_a_sort(question.word(omission.index))
     if omission.cost < _SLIGHT or omission.role in (Role.LABEL, Role.NONE):
         return False
     roles = question.roles(draft.names)
@@ -55,9 +59,12 @@ def _matters(question: Question, scored: Scored, omission: Omission, clues: Clue
     if omission.role in (Role.LINK, Role.ASKED):
         other_links = sum(role in (Role.LINK, Role.ASKED) for role in roles) > 1
         return not is_one_hop or has_a_word or other_links
+    means_another = max(clues.loudness(omission.index), clues.elsewhere(omission.index)) >= _SPEAKS_OF_MORE
+    if is_one_hop and has_a_word and means_another and omission.role is Role.OTHER:
+        return clues.gain(omission.index, draft.edges[0].relation) < FAINT
     if omission.role in (Role.HEAD, Role.KIND):
         return not is_one_hop and clues.loudness(omission.index) >= _SPEAKS_OF_MORE
-    return not is_one_hop and (omission.cost > 1.0 or None in scored.words or omission.index > max(filter(None, scored.words), default=0))
+    return not is_one_hop and (omission.cost > 1.0 or not draft.names or None in scored.words or omission.index > max(filter(None, scored.words), default=0))
 
 
 def _beyond_a_noun(question: Question, scored: Scored) -> Iterator[int]:
@@ -68,7 +75,9 @@ def _beyond_a_noun(question: Question, scored: Scored) -> Iterator[int]:
         return
     roles, noun = question.roles(draft.names), hops[-1]
     is_a_noun_phrase = noun < draft.names[0].first or question.word(noun - 1) == "'s"
-    if roles[noun] is not Role.LINK or not is_a_noun_phrase:
+    opening = [question.word(index) for index in range(max(noun, draft.names[0].first))]
+    is_in_a_clause = "the" in opening and not {"that", "who", "which", "whose"}.isdisjoint(opening[opening.index("the") :])
+    if not (roles[noun] is Role.LINK and is_a_noun_phrase) and not is_in_a_clause and roles[noun - 1] is not Role.KIND:
         return
     for omission in scored.omissions:
         is_a_kind = omission.role is Role.HEAD and is_a_sort(question.word(omission.index))
@@ -77,7 +86,7 @@ def _beyond_a_noun(question: Question, scored: Scored) -> Iterator[int]:
     words = [token.word for token in question.tokens]
     if any(word is not None and roles[word] is Role.HEAD for word in hops):
         return
-    if words[-1] in PREPOSITIONS - {"of"} and len(words) - 1 not in draft.claimed and len(words) > draft.names[0].last:
+    if words[-1] in PREPOSITIONS - {"of"} and len(words) - 1 not in draft.claimed and len(words) > draft.names[0].last and noun != len(words) - 2 and roles[noun] is Role.LINK:
         yield len(words) - 1
     if words[-1] in FORMS_OF_DO or words[0] == "how":
         yield 0

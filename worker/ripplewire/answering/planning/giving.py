@@ -9,6 +9,7 @@ from ripplewire.answering.planning.drafts import Draft, Edge, Job, Node
 from ripplewire.answering.planning.survey import Survey
 from ripplewire.answering.reading import Question
 from ripplewire.language.cues import Cue, Said
+from ripplewire.language.wording import FORMS_OF_BE
 from ripplewire_producers.queries import Condition, Give, Kind, is_variable, literal
 
 _DEGREES = (Cue.MORE, Cue.LESS, Cue.OLDER, Cue.NEWER, Cue.EARLIER, Cue.LATER, Cue.LONGER, Cue.SHORTER)
@@ -121,13 +122,18 @@ class Giving:
             return (said.cue is Cue.OLDER) != self._survey.profile(edge.relation).holds_dates
         return said.cue in (Cue.MORE, Cue.LATER, Cue.LONGER)
 
+    def _asks_what_it_is(self, draft: Draft) -> bool:
+        """ "Who is X?", or the name alone."""
+        words = {token.word for index, token in enumerate(self._question.tokens) if index not in draft.names[0].indexes}
+        return words <= {"who", "what", "the", *FORMS_OF_BE}
+
     def _overviews(self, draft: Draft) -> Iterator[Draft]:
         question = self._question
         if question.is_yes_or_no or draft.where:
             return
         name = draft.start.term if draft.names else None
         abouts = [index for said in question.said(Cue.ABOUT) for index in said.indexes]
-        if name and not question.dates and (abouts or question.word(0) in ("who", "what") or len(question.tokens) == draft.names[0].last):
+        if name and not question.dates and (abouts or self._asks_what_it_is(draft)):
             yield replace(draft, give=Give(kind="about", of=name)).adding(claimed=abouts, cost=0.2)
         for said in question.said(Cue.CHANGES):
             during = question.dates[0].period if question.dates else None

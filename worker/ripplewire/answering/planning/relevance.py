@@ -1,36 +1,66 @@
 """For a question of one hop: whether a relation is the one that it asks for, judged on the sentence as a whole."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from operator import mul
+from typing import NamedTuple
 
+from ripplewire.answering.chains.graph import Step
 from ripplewire.answering.inquiry import Inquiry
 from ripplewire.answering.planning.clues import Clues
 from ripplewire.answering.planning.drafts import Draft
+from ripplewire.answering.planning.scoring import Scored
+from ripplewire.answering.planning.survey import Survey
 from ripplewire.answering.reading import Question
 from ripplewire.language.direction import question_for, sentence
 from ripplewire.language.wording import one_line
 
 # Stands for the entity, so that what a model knows of it, or a word in its name, sways nothing.
 NOBODY = "Tarvo"
-# Log odds, from a logistic regression on development questions: of the reranker's score, and of how far the relation
-# trails the ledger's best by its words and by the encoder. Being on the same topic sways the reranker, so that is taken off.
-_BASE, _RERANKED, _BY_WORDS, _BY_MEANING, _MERELY_ALIKE = 4.3, 0.52, 2.4, 9.7, -8.4
+_OTHERS_WEIGHED = 3
 
 
-def odds_of(inquiry: Inquiry, clues: Clues, drafts: Sequence[Draft]) -> list[float]:
-    """The drafts each have one hop, from the same name."""
-    question, relations = inquiry.question, clues.relations
-    asked = [question_for("it", relation, False) for relation in relations]
-    cosines = dict(zip(relations, inquiry.studies.embeddings.cosines([masked(question, drafts[0], "it")], asked)[0], strict=True))
-    nearest, strongest = max(cosines.values()), max(map(clues.strength, relations))
-    reranked = inquiry.studies.reranker.relevance(masked(question, drafts[0], NOBODY), list(map(fact_of, drafts)))
-    return [
-        _BASE
-        + _RERANKED * score
-        + _BY_WORDS * (clues.strength(draft.edges[0].relation) - strongest)
-        + _BY_MEANING * float(cosines[draft.edges[0].relation] - nearest)
-        + _MERELY_ALIKE * float(cosines[draft.edges[0].relation])
-        for draft, score in zip(drafts, reranked, strict=True)
-    ]
+class Signs(NamedTuple):
+    always: float
+    reranked: float  # the reranker's score for a fact of the relation
+    outranked: float  # how far it trails the reranker's best, among relations that the entity has or lacks
+    worded: float  # how strongly any word points to it
+    costlier: float  # how much worse it accounts for the words than the best reading
+    alike: float  # the encoder's cosine; with the rest known, being on the same topic counts against it
+    less_alike: float  # how far that trails the ledger's best relation
+    starts_then: float  # a fact of it began just when the period that is asked about begins
+
+
+# Log odds, from a logistic regression on development questions.
+WEIGHTS = Signs(4.0, 0.5, 0, 1, -0.5, -8, 9, 1)
+
+
+def odds_of(inquiry: Inquiry, clues: Clues, survey: Survey, rivals: Sequence[Scored], least_cost: float) -> list[float]:
+    """The rivals each have one hop, from the same name."""
+    return [sum(map(mul, WEIGHTS, signs)) for signs in signs_of(inquiry, clues, survey, rivals, least_cost)]
+
+
+def signs_of(inquiry: Inquiry, clues: Clues, survey: Survey, rivals: Sequence[Scored], least_cost: float) -> Iterator[Signs]:
+    question, first = inquiry.question, rivals[0].draft
+    asked = [question_for("it", relation, False) for relation in clues.relations]
+    nearness = inquiry.studies.embeddings.cosines([masked(question, first, "it")], asked)[0]
+    cosines = dict(zip(clues.relations, map(float, nearness), strict=True))
+    nearest = sorted(cosines, key=lambda relation: -cosines[relation] - clues.strength(relation) / 3)[:_OTHERS_WEIGHED]
+    others = [sentence(NOBODY, relation, one_line(found.example, 100)) for relation in nearest if (found := survey.cross(None, Step(relation)))]
+    facts = [fact_of(rival.draft) for rival in rivals]
+    scores = inquiry.studies.reranker.relevance(masked(question, first, NOBODY), facts + others)
+    for rival, score in zip(rivals, scores, strict=False):
+        edge = rival.draft.edges[0]
+        cosine, period = cosines[edge.relation], edge.time.during
+        yield Signs(
+            always=1,
+            reranked=score,
+            outranked=score - max(scores),
+            worded=clues.strength(edge.relation),
+            costlier=rival.cost - least_cost,
+            alike=cosine,
+            less_alike=cosine - max(cosines.values()),
+            starts_then=bool(period and edge.reached and period.since in edge.reached.starts),
+        )
 
 
 def fact_of(draft: Draft) -> str:

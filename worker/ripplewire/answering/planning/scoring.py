@@ -63,6 +63,7 @@ class Scorer:
         self._binding.update(index for said in question.said(Cue.WHEN, Cue.SOURCES) if said.first < 3 for index in said.indexes)
         self._binding.update(index for words in (*question.dates, *question.figures) for index in question.indexes(words))
         self._binding.update(said.first for said in question.said(Cue.MEANWHILE) if said.first and question.word(said.first) in ("when", "while", "whilst") and said.last < len(question.tokens))
+        self._binding.update(said.first for said in question.said(Cue.MEANWHILE) if question.word(said.last) in ("which", "whom") or any(name.first == said.last for name in question.names))
         self._asking = next((token.word for token in question.tokens if token.word in ("who", "whom", "where", "what", "which", "how", "when")), "")
 
     def rough_cost(self, draft: Draft) -> float:

@@ -86,7 +86,7 @@ class Timing:
             return
         for towards in self._survey.steps_from(holder.things or frozenset()):
             reached = self._survey.cross(holder.things, towards)
-            if not reached or not reached.is_dated:
+            if not reached or not reached.is_dated or not (said or towards.inverse):
                 continue
             far = Node(edge.near.term, edge.near.things) if towards.inverse else draft.new_variable()
             is_shared = far.things is None or bool(far.things & reached.things)
