@@ -15,7 +15,7 @@ RUN python -m venv /opt/ripplewire/venv \
 COPY . /source
 RUN pip install --no-cache-dir /source
 # Workers then start without the network, and on a read-only file system.
-RUN python -c "from ripplewire.core import Core, Settings; Core(Settings()).encoder.encode(['ready'])" \
+RUN python -c "from ripplewire.core import Core, Settings; c = Core(Settings()); c.encoder.encode(['ready']); c.reranker.relevance('ready', ['ready'])" \
  && chmod -R a+rX /opt/ripplewire/cache
 
 FROM base

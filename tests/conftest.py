@@ -4,6 +4,7 @@ import uuid
 import pytest
 
 from ripplewire.index.encoder import SentenceEncoder
+from ripplewire.index.reranker import CrossReranker
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.settings import Settings
 from support.model_server import ModelServer
@@ -64,6 +65,11 @@ def redis_server(tmp_path):
     server = RedisServer(tmp_path)
     yield server
     server.stop()
+
+
+@pytest.fixture(scope="session")
+def reranker():
+    return CrossReranker(Settings.model_fields["reranker"].default)
 
 
 @pytest.fixture(scope="session")

@@ -35,7 +35,7 @@ class Forbidden:
 
 
 @pytest.fixture(scope="module")
-def parts(tmp_path_factory, encoder):
+def parts(tmp_path_factory, encoder, reranker):
     folder = tmp_path_factory.mktemp("engine")
     ledger, store, model = (
         Ledger.open(f"sqlite:///{folder / 'ledger.db'}"),
@@ -43,7 +43,7 @@ def parts(tmp_path_factory, encoder):
         ScriptedModel(),
     )
     indexer = Indexer(ledger, encoder, store)
-    yield ledger, model, Engine(ledger.database, model, encoder, OwnIndex(lambda: indexer, has_worker=False))
+    yield ledger, model, Engine(ledger.database, model, encoder, reranker, OwnIndex(lambda: indexer, has_worker=False))
     store.close()
     ledger.database.close()
 
@@ -172,11 +172,13 @@ def test_each_edit_and_retraction_changes_a_repeated_answer(desk):
 
 
 def test_a_planned_question_needs_no_model_encoder_or_index_in_another_process(shared_ledger, namespace, encoder):
-    first = Desk(shared_ledger, namespace, None, Engine(shared_ledger.database, Forbidden(), encoder, Forbidden()))
+    first = Desk(
+        shared_ledger, namespace, None, Engine(shared_ledger.database, Forbidden(), encoder, Forbidden(), Forbidden())
+    )
     first.state("Acme | CEO | Jane", "Jane | spouse | Tom", "Ola | spouse | Liv")
     assert first.ask(SPOUSE).answer == "Tom"
     first.state("Acme | CEO | Ola")
-    first.engine = Engine(shared_ledger.database, Forbidden(), Forbidden(), Forbidden())
+    first.engine = Engine(shared_ledger.database, Forbidden(), Forbidden(), Forbidden(), Forbidden())
     assert first.ask(SPOUSE).answer == "Liv"
 
 

@@ -13,6 +13,7 @@ PURPOSES = {
     "Do the two names": "same name",
     "Say whether the two names": "doubtful name",
     "Say whether the two terms": "same relation",
+    "Say whether the fact": "judge",
     "Say which field": "which relation",
     "New facts are true": "reason",
     "Compare the reasoning with the fact": "check",
@@ -23,6 +24,7 @@ PURPOSES = {
 }
 KNOWS_NOTHING = {
     "which relation": "none",
+    "judge": "No",
     "recall": "unknown",
     "same name": "No",
     "doubtful name": "different",

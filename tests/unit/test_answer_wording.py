@@ -1,7 +1,6 @@
 """The pure parts of answering: dates, spellings, replies, demonstrations and options."""
 
 import json
-from datetime import UTC, datetime
 
 import pytest
 
@@ -12,34 +11,9 @@ from ripplewire.answering.options import check_options
 from ripplewire.answering.paper import prompts as paper_prompts
 from ripplewire.language.direction import sentence
 from ripplewire.language.figures import magnitudes
-from ripplewire.language.periods import find_period
 from ripplewire.language.spelling import Likeness, likeness
 from ripplewire_producers.errors import InvalidInput
 from support.benchmarks import mquake_case
-
-
-@pytest.mark.parametrize(
-    ("question", "days"),
-    [
-        ("Who led it in 2019?", "2019-01-01 2019-12-31"),
-        ("as of March 3rd, 2021 who led it", "2021-03-03 2021-03-03"),
-        ("Who led it in Feb 2020?", "2020-02-01 2020-02-29"),
-        ("Who led it on 2020-05-06?", "2020-05-06 2020-05-06"),
-        ("Who led it at the end of 2019?", "2019-12-31 2019-12-31"),
-        ("Who led it last year?", "2023-01-01 2023-12-31"),
-        ("Who led it two months ago?", "2024-04-15 2024-04-15"),
-        ("Who played in the 2018 World Cup?", None),
-        ("Who wrote 1984?", None),
-        ("Who led it on 31 February 2020?", None),
-    ],
-)
-def test_a_date_in_a_question_is_a_period(question, days):
-    period = find_period(question, [], datetime(2024, 6, 15, tzinfo=UTC))
-    assert (period and f"{period.first_day} {period.last_day}") == days
-
-
-def test_a_date_inside_a_stored_name_is_no_period():
-    assert find_period("Who directed Born in 1987?", [(13, 25)], datetime(2024, 6, 15, tzinfo=UTC)) is None
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,9 @@ class Settings(BaseSettings):
 
 def keep_only_model_settings() -> None:
     """For a trial run: neither this process nor its children can then reach the user's stores or webhooks."""
-    kept = tuple(ENV_PREFIX + start for start in ("LLM_", "ENCODER", "RERANKER", "ANSWER_CONCURRENCY", "QUESTION_TIMEOUT"))
+    kept = tuple(
+        ENV_PREFIX + start for start in ("LLM_", "ENCODER", "RERANKER", "ANSWER_CONCURRENCY", "QUESTION_TIMEOUT")
+    )
     for name in list(os.environ):
         if name.upper().startswith(ENV_PREFIX) and not name.upper().startswith(kept):
             del os.environ[name]

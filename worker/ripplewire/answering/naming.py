@@ -143,7 +143,11 @@ class _Finder:
         guesses: list[Name] = []
         for first, last in self._stretches(3):
             guess = replace(self.name(first, last), sure=False, guessed=True)
-            is_free = not any(map(guess.overlaps, [*names, *guesses])) and not all(self._common[first:last]) and not any(is_a_sort(token.word) for token in self._tokens[first:last])
+            is_free = (
+                not any(map(guess.overlaps, [*names, *guesses]))
+                and not all(self._common[first:last])
+                and not any(is_a_sort(token.word) for token in self._tokens[first:last])
+            )
             if is_free and (fitting := index.fitting(guess.text)):
                 guesses.append(replace(guess, stored=tuple(fitting[:_MOST_MEANINGS])))
         return guesses
@@ -169,7 +173,9 @@ class _Finder:
         for length in range(min(longest, len(tokens)), 0, -1):
             for first in range(len(tokens) - length + 1):
                 ends = (first, first + length - 1)
-                if all((tokens[end].carries_meaning or self._capital[end]) and end not in self._skipped for end in ends):
+                if all(
+                    (tokens[end].carries_meaning or self._capital[end]) and end not in self._skipped for end in ends
+                ):
                     yield first, first + length
 
     def _is_proper(self, place: int) -> bool:
@@ -180,4 +186,6 @@ class _Finder:
 
 
 def _is_inside(name: Name, other: Name) -> bool:
-    return other.first <= name.first and name.last <= other.last and (name.first, name.last) != (other.first, other.last)
+    return (
+        other.first <= name.first and name.last <= other.last and (name.first, name.last) != (other.first, other.last)
+    )

@@ -16,7 +16,8 @@ from ripplewire.ledger.snapshot import Snapshot
 from ripplewire_producers.errors import AmbiguousName
 
 _COURTESY = re.compile(
-    r"(?i)^\s*(?:please,? )?(?:(?:can|could|would|will) you (?:please )?(?:tell me|show me|say|name|list|find|identify|check|give me)"
+    r"(?i)^\s*(?:please,? )?(?:(?:can|could|would|will) you (?:please )?"
+    r"(?:tell me|show me|say|name|list|find|identify|check|give me)"
     r"|do (?:you|we) know|i(?: would|'d) like to know|i (?:want|need) to know|i wonder|is it true(?= that))"
     r"(?P<whether> if| whether| that)?\b[ ,:]*"
 )
@@ -87,7 +88,9 @@ def read_question(asked: str, snapshot: Snapshot, directory: Directory) -> Quest
     opening = [token.word for index, token in enumerate(tokens) if index not in dated][:2]
     is_direct = bool(opening) and opening[0] in AUXILIARIES and not QUESTION_WORDS.intersection(opening)
     is_named = any(name.first == 0 and name.sure for name in names)  # "Will Smith is married to whom?"
-    is_yes_or_no = bool(courtesy and courtesy["whether"]) or (is_direct and not is_named and not _offers_a_choice(tokens, taken))
+    is_yes_or_no = bool(courtesy and courtesy["whether"]) or (
+        is_direct and not is_named and not _offers_a_choice(tokens, taken)
+    )
     return Question(text, tokens, stored, names, dates, figures, is_yes_or_no, chosen_ids)
 
 
@@ -119,7 +122,9 @@ def _dates(text: str, tokens: list[Token], stored: list[Mention], snapshot: Snap
     is_of_a_change = any(said.cue in (Cue.CHANGES, Cue.BEGAN, Cue.ENDED) for said in find_cues(tokens))
 
     def is_a_date(date: DateWords) -> bool:
-        if any(start < date.end and date.start < end and (start < date.start or end > date.end) for start, end in places):
+        if any(
+            start < date.end and date.start < end and (start < date.start or end > date.end) for start, end in places
+        ):
             return False  # part of a name
         if text[date.start : date.end].lower().endswith("today"):
             return is_of_a_change  # otherwise it means now

@@ -18,5 +18,8 @@ def ambiguous(ambiguity: AmbiguousName) -> Outcome:
     candidates = ambiguity.candidates
     choices = (f"{one['subject']} ({one['subject_id']})".removesuffix(" ()") for one in candidates)
     reason = f"{ambiguity.name!r} could be {' or '.join(choices)}; write one of these in the question"
-    reads = [KeyRead(ambiguity.name, None, None), *(KeyRead(one["subject"], one["subject_id"] or None, None) for one in candidates)]
+    reads = [
+        KeyRead(ambiguity.name, None, None),
+        *(KeyRead(one["subject"], one["subject_id"] or None, None) for one in candidates),
+    ]
     return Outcome(Answer(status="ambiguous", candidates=candidates, reason=reason), reads)

@@ -20,4 +20,6 @@ class CrossReranker:
             if self._model is None:
                 self._model = load("CrossEncoder", self.name, "reranker")
             pairs = [(question, fact) for fact in facts]
-            return list(map(float, self._model.predict(pairs, activation_fn=lambda odds: odds, show_progress_bar=False)))
+            return list(
+                map(float, self._model.predict(pairs, activation_fn=lambda odds: odds, show_progress_bar=False))
+            )

@@ -48,7 +48,17 @@ class Cue(StrEnum):
 
 
 # Leaving one of these out would answer a different question.
-BINDING = frozenset(Cue) - {Cue.NOW, Cue.EVER, Cue.ALSO, Cue.ABOUT, Cue.CHANGES, Cue.BEGAN, Cue.SOURCES, Cue.MEANWHILE, Cue.WHEN}
+BINDING = frozenset(Cue) - {
+    Cue.NOW,
+    Cue.EVER,
+    Cue.ALSO,
+    Cue.ABOUT,
+    Cue.CHANGES,
+    Cue.BEGAN,
+    Cue.SOURCES,
+    Cue.MEANWHILE,
+    Cue.WHEN,
+}
 
 # A phrase that ends in * matches any form of its first word.
 _PHRASES = {
@@ -116,7 +126,9 @@ class Said(NamedTuple):
     def is_of_number(self, tokens: Sequence[Token]) -> bool:
         """ "Most" and "fewest" can count things; "highest" cannot, unless it is the highest number of them."""
         words = {token.word for token in tokens[self.first : self.last + 1]}
-        return not words.isdisjoint(("most", "more", "least", "less", "fewer", "fewest", "commonest", "rarest", "number"))
+        return not words.isdisjoint(
+            ("most", "more", "least", "less", "fewer", "fewest", "commonest", "rarest", "number")
+        )
 
 
 def _root(word: str) -> str:

@@ -22,7 +22,10 @@ class Role(Enum):
 
 # Nouns that say what a thing is, and lead nowhere even before "of": "the city of Lyon", "what kind of".
 _PLACES = frozenset("city town village country state nation island province region place".split())
-_THINGS = frozenset("list company firm business organisation organization film movie book novel song album painting thing".split())
+_THINGS = frozenset(
+    """list company firm business organisation organization film movie book novel song album painting
+    thing""".split()
+)
 _SORTS = _PLACES | _THINGS | {"kind", "type", "sort", "form"}
 # These add nothing to what is asked: "who SERVED as mayor", "its MAIN office".
 _IDLE = frozenset(
@@ -72,7 +75,9 @@ def roles_of(text: str, tokens: Sequence[Token], named: Collection[int], dated: 
     roles = [Role.NONE] * len(tokens)
     for run in sentence.runs():
         for index, role in zip(run, sentence.roles_in(run), strict=True):
-            roles[index] = Role.KIND if role in (Role.OTHER, Role.MODIFIER) and is_any_thing(tokens[index].word) else role
+            roles[index] = (
+                Role.KIND if role in (Role.OTHER, Role.MODIFIER) and is_any_thing(tokens[index].word) else role
+            )
     for index in sentence.labels():
         roles[index] = Role.LABEL
     return roles
@@ -129,7 +134,11 @@ class _Sentence:
         elif looks_like_a_verb(self._word(end)) and end == name - 1:
             return []
         start = end
-        while self._is_content(start) or self._word(start) == "'s" or (start > 0 and self._word(start) in ("show", "one", "and")):
+        while (
+            self._is_content(start)
+            or self._word(start) == "'s"
+            or (start > 0 and self._word(start) in ("show", "one", "and"))
+        ):
             start -= 1
         label = [index for index in range(start + 1, name) if self._is_content(index)]
         is_proper = all(self._tokens[index].text[0].isupper() for index in label)
@@ -144,7 +153,9 @@ class _Sentence:
         rest = self._text[self._tokens[index - 1].end :]
         if rest.startswith(" (") and ")" in rest:
             closing = self._tokens[index - 1].end + rest.index(")")
-            return [n for n in range(index, len(self._tokens)) if self._tokens[n].end <= closing and self._is_content(n)]
+            return [
+                n for n in range(index, len(self._tokens)) if self._tokens[n].end <= closing and self._is_content(n)
+            ]
         label = []
         while self._word(name - 1) == "the" and self._is_content(index) and not looks_like_a_verb(self._word(index)):
             label.append(index)

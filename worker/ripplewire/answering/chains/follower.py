@@ -41,7 +41,11 @@ _RELATIONS_SHOWN = 8
 def answer_by_chain(inquiry: Inquiry, rejected: Collection[str] = ()) -> Outcome | None:
     """None if the question is no plain chain. `rejected` are relations that are known not to answer it in one hop."""
     question = inquiry.question
-    if question.is_yes_or_no or question.said(Cue.COUNT, Cue.BEYOND, Cue.NOT) or (question.dates and not names_one_time(inquiry)):
+    if (
+        question.is_yes_or_no
+        or question.said(Cue.COUNT, Cue.BEYOND, Cue.NOT)
+        or (question.dates and not names_one_time(inquiry))
+    ):
         return None
     undated = replace(inquiry, question=without_dates(question, inquiry.snapshot, inquiry.studies.directory))
     plan = _plan(undated, Graph(inquiry.snapshot, question.chosen_ids))
@@ -83,7 +87,9 @@ def _plan(inquiry: Inquiry, graph: Graph) -> Plan:
 class _Follower:
     """Follows the best chain, fills its first gap, and chooses again: each gap filled shows more of the ledger."""
 
-    def __init__(self, inquiry: Inquiry, graph: Graph, candidates: Sequence[Candidate], rejected: Collection[str] = ()) -> None:
+    def __init__(
+        self, inquiry: Inquiry, graph: Graph, candidates: Sequence[Candidate], rejected: Collection[str] = ()
+    ) -> None:
         self._rejected = rejected
         self._inquiry = inquiry
         self._graph = graph
@@ -193,7 +199,9 @@ class _Follower:
         query = self._query(chosen)
         lacking = [f'No "{spoken(step.relation)}" is known for {entity.name}.' for entity, step in walk.gaps[:1]]
         thought = recount(in_words(query), walk.hops, [*self._notes, *lacking], is_dated=False)
-        answer = Answer(status="answered", query=query, hops=walk.hops, thought=thought, answers=walk.values, total=len(walk.values))
+        answer = Answer(
+            status="answered", query=query, hops=walk.hops, thought=thought, answers=walk.values, total=len(walk.values)
+        )
         if walk.gaps:
             entity, step = walk.gaps[0]
             answer.missing = MissingHop(subject=entity.name, relation=step.relation)

@@ -104,11 +104,24 @@ class Planner:
 
     def _left_out(self, found: Found) -> list[str]:
         question, start = self._question, found.start
-        unexplained = set(range(len(question.tokens))).difference(range(start.first, start.last), found.fit.explained(found.chain))
+        unexplained = set(range(len(question.tokens))).difference(
+            range(start.first, start.last), found.fit.explained(found.chain)
+        )
         roles = question.roles([Name(start.text, start.first, start.last)])
         strange = found.fit.unexplained(found.chain)
-        doubtful = {index for said in question.said(*BINDING) if unexplained.issuperset(said.indexes) for index in said.indexes}
+        doubtful = {
+            index for said in question.said(*BINDING) if unexplained.issuperset(said.indexes) for index in said.indexes
+        }
         doubtful.update(index for figure in question.figures for index in question.indexes(figure))
-        doubtful.update(index for name in question.names if name.sure and name.stored and not start.overlaps(name) for index in name.indexes)
-        doubtful.update(index for index, role in enumerate(roles) if role in (Role.LINK, Role.ASKED) and found.fit.word_at(index) in strange)
+        doubtful.update(
+            index
+            for name in question.names
+            if name.sure and name.stored and not start.overlaps(name)
+            for index in name.indexes
+        )
+        doubtful.update(
+            index
+            for index, role in enumerate(roles)
+            if role in (Role.LINK, Role.ASKED) and found.fit.word_at(index) in strange
+        )
         return question.phrases(sorted(index for index in doubtful & unexplained if roles[index] is not Role.LABEL))

@@ -175,7 +175,9 @@ class Fit:
         """The tokens that point to some hop of the chain."""
         relations = [step // 2 for step in chain]
         gains, lifts = (table[:, relations].max(axis=1, initial=0) for table in (self._gain, self._evidence.lift))
-        return [place for place, gain, lift in zip(self._places, gains, lifts, strict=True) if gain >= 0.25 or lift >= 0.15]
+        return [
+            place for place, gain, lift in zip(self._places, gains, lifts, strict=True) if gain >= 0.25 or lift >= 0.15
+        ]
 
     def word_at(self, index: int) -> str | None:
         return self.words[self._places.index(index)] if index in self._places else None

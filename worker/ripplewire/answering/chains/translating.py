@@ -24,7 +24,9 @@ def as_chain(query: Query) -> tuple[str, tuple[Step, ...]] | None:
     """Its start and its steps. None if it has a time, a condition or a branch, or gives anything but values."""
     patterns = list(query.match)
     names = [term for pattern in patterns for term in (pattern.subject, pattern.object) if not is_variable(term)]
-    is_plain = all(pattern.time == Time() and not pattern.absent and not is_variable(pattern.relation) for pattern in patterns)
+    is_plain = all(
+        pattern.time == Time() and not pattern.absent and not is_variable(pattern.relation) for pattern in patterns
+    )
     if query.where or query.wanted.kind != "values" or len(names) != 1 or not is_plain:
         return None
     near, steps = names[0], []

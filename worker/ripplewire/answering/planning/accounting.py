@@ -23,7 +23,9 @@ def left_out(question: Question, query: Query) -> list[str]:
         is_a_label = all(roles[index] in (Role.LABEL, Role.NONE) for index in indexes)
         return not is_a_label and plain(question.words_at(indexes)) not in relations
 
-    names = [name.text for name in question.names if name.sure and name.stored and name not in used and matters(name.indexes)]
+    names = [
+        name.text for name in question.names if name.sure and name.stored and name not in used and matters(name.indexes)
+    ]
     named = {index for name in used for index in name.indexes}
     dates = [
         question.text[date.start : date.end]
@@ -37,7 +39,9 @@ def left_out(question: Question, query: Query) -> list[str]:
         if quantity(figure.text) not in amounts and matters(question.indexes(figure))
     ]
     negates = any(pattern.absent or pattern.time.former for pattern in query.match) or bool(query.where)
-    negations = [question.words_at(said.indexes) for said in question.said(Cue.NOT) if not negates and matters(said.indexes)]
+    negations = [
+        question.words_at(said.indexes) for said in question.said(Cue.NOT) if not negates and matters(said.indexes)
+    ]
     return [*names, *dates, *figures, *negations]
 
 

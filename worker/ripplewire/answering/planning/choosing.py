@@ -1,6 +1,5 @@
 """Choosing among the ledger's readings of a question, or declining to."""
 
-
 from pydantic import BaseModel
 
 from ripplewire.answering import prompts
@@ -12,7 +11,7 @@ from ripplewire.answering.planning.drafts import Job
 from ripplewire.answering.planning.proposing import propose
 from ripplewire.answering.planning.scoring import Scored
 from ripplewire.answering.planning.survey import Survey
-from ripplewire.language.roles import Role
+from ripplewire.language.roles import Role, is_idle
 from ripplewire.language.spelling import Likeness, likeness
 from ripplewire.language.wording import spoken
 from ripplewire_producers.errors import AmbiguousName
@@ -23,7 +22,8 @@ _TIED = 0.02
 _FAR_BEHIND = 3.0
 _FAIRLY_WORDED = 0.35
 # Log odds that a relation is the one asked for. Between these two, the language model decides.
-_UNLIKELY, _LIKELY = -1.0, 1.5
+_UNLIKELY, _LIKELY = -0.1, 2.0
+_CERTAIN = 3.5
 
 
 class Choice(BaseModel):
@@ -56,10 +56,11 @@ class Chooser:
         if not self._readings:
             meaningful = [index for index, token in enumerate(question.tokens) if token.carries_meaning]
             return Choice(not_understood=question.phrases(meaningful) or [question.text])
-        best, rejected = self._readings[0], []
+        best = self._readings[0]
+        rejected: list[str] = []
         is_sure = best.draft.is_stored and not self._doubts(best) and is_plain_sailing(best, self._clues)
         if not is_sure and best.draft.is_stored and not best.draft.is_one_hop:
-            is_sure = not self._doubts(best) and self._holds_together(best)
+            is_sure = not self._doubts(best) and not best.misfits and self._holds_together(best)
         if not is_sure:
             judged, rejected = self._judge_one_hop(best)
             best, is_sure = judged or best, judged is not None
@@ -82,16 +83,42 @@ class Chooser:
         by_step: dict[object, Scored] = {}
         for scored in self._readings:
             is_a_rival = scored.draft.is_one_hop and scored.draft.is_stored and scored.cost < best.cost + _FAR_BEHIND
-            if is_a_rival and not self._doubts(scored) and not scored.is_backwards:
+            if is_a_rival and not self._doubts(scored) and not scored.misfits:
                 by_step.setdefault((scored.draft.start, scored.draft.edges[0].step), scored)
         if not (rivals := list(by_step.values())[:_RIVALS_WEIGHED]):
             return None, []
         rivals = [rival for rival in rivals if rival.draft.names == rivals[0].draft.names]
-        odds = relevance.odds_of(self._inquiry, self._clues, self._survey, rivals, best.cost)
+        odds = relevance.odds_of(self._inquiry, self._clues, self._survey, rivals)
         chance, winner = max(zip(odds, rivals, strict=True), key=lambda pair: pair[0])
-        if chance >= _LIKELY or (chance >= _UNLIKELY and self._model_agrees(winner)):
+        if chance < _CERTAIN and self._names_another(winner):
+            chance = _UNLIKELY - 1
+        is_likely = chance >= _LIKELY or (chance >= _UNLIKELY and self._model_agrees(winner))
+        if is_likely and (chance >= _CERTAIN or self._is_the_same_noun(winner)):
             return winner, []
         return None, [rival.draft.edges[0].relation for rival in rivals]
+
+    def _names_another(self, scored: Scored) -> bool:
+        """Whether the question's own word is a relation that is known to be a different one, as "mother" is."""
+        clues, relation = self._clues, scored.draft.edges[0].relation
+        roles = self._question.roles(scored.draft.names)
+        words = [place for place in clues.places if roles[place] not in (Role.NONE, Role.LABEL, Role.KIND)]
+        if any(clues.is_spelt(place, relation) for place in words):
+            return False
+        vocabulary = self._inquiry.vocabulary()
+        return any(vocabulary.are_apart(other, relation) for place in words for other in clues.named_by(place))
+
+    def _is_the_same_noun(self, scored: Scored) -> bool:
+        """A dentist is very like a doctor, so "the dentist of X" needs more than likeness to be read as `doctor`."""
+        question, relation = self._question, scored.draft.edges[0].relation
+        roles = question.roles(scored.draft.names)
+        nouns = [index for index, role in enumerate(roles) if role is Role.LINK and not is_idle(question.word(index))]
+        if len(nouns) != 1 or self._clues.is_spelt(nouns[0], relation) or self._clues.is_taught(nouns[0], relation):
+            return True
+        first = nouns[0]
+        while roles[first - 1] is Role.MODIFIER:
+            first -= 1
+        prompt = prompts.same_relation(question.words_at([first, nouns[0]]), relation)
+        return self._inquiry.dialogue.ask(prompt, prompts.parse_verdict, "compare two relations", remember=True)
 
     def _model_agrees(self, scored: Scored) -> bool:
         if self._inquiry.options.planner == "words":
@@ -105,7 +132,10 @@ class Chooser:
         draft = scored.draft
         last = draft.hops[-1] if draft.hops else None
         return all(
-            (word is not None and self._clues.gain(word, edge.relation) >= _FAIRLY_WORDED) or edge.unworded is not None or edge.job is Job.CONDITION or (edge.job is Job.HOP and (edge is not last or len(draft.names) > 1))
+            (word is not None and self._clues.gain(word, edge.relation) >= _FAIRLY_WORDED)
+            or edge.unworded is not None
+            or edge.job is Job.CONDITION
+            or (edge.job is Job.HOP and (edge is not last or len(draft.names) > 1))
             for edge, word in zip(draft.edges, scored.words, strict=True)
         )
 
@@ -135,13 +165,17 @@ class Chooser:
         for edge, word in zip(draft.edges, scored.words, strict=True):
             if word is not None and edge.job is Job.HOP and not self._clues.is_spelt(word, edge.relation):
                 notes.append(f'"{question.tokens[word].text}" is taken to mean "{spoken(edge.relation)}".')
-        described = [omission.index for omission in scored.omissions if omission.role in (Role.LABEL, Role.MODIFIER)]
-        if unchecked := [phrase for phrase in question.phrases(described) if not phrase.islower() or restrictions(scored)]:
+        described = [omission.place for omission in scored.omissions if omission.role in (Role.LABEL, Role.MODIFIER)]
+        if unchecked := [
+            phrase for phrase in question.phrases(described) if not phrase.islower() or restrictions(scored)
+        ]:
             notes.append(f"Taken as description, and not checked: {', '.join(unchecked)}.")
         return notes
 
     def _weak_words(self, scored: Scored) -> list[int]:
-        left_out = [omission.index for omission in scored.omissions if omission.role is not Role.LABEL and omission.cost > 0.2]
+        left_out = [
+            omission.place for omission in scored.omissions if omission.role is not Role.LABEL and omission.cost > 0.2
+        ]
         return sorted(left_out or filter(None, scored.words))
 
     def _doubts(self, scored: Scored) -> list[int]:

@@ -11,6 +11,7 @@ from ripplewire.language.wording import TELLING_QUESTION_WORDS, label_words
 
 FAINT = 0.2  # a word that points less strongly than this is no word for the relation
 _MOST_WORDS = 40
+_TAUGHT = 0.55
 _WHERE_IS_A_PLACE = 0.4
 # A deputy mayor is not the mayor.
 QUALIFIERS = frozenset({"deputy", "vice", "assistant", "shadow", "acting", "interim", "honorary"})
@@ -26,7 +27,8 @@ class Clues:
         self.places = [
             index
             for index, token in enumerate(tokens)
-            if index not in taken and (token.carries_meaning or token.word in TELLING_QUESTION_WORDS or token.word in ("name", "named"))
+            if index not in taken
+            and (token.carries_meaning or token.word in TELLING_QUESTION_WORDS or token.word in ("name", "named"))
         ][:_MOST_WORDS]
         words = [vocabulary.usual_form(tokens[index].word) for index in self.places]
         evidence, covered = vocabulary.evidence(words)
@@ -45,7 +47,9 @@ class Clues:
             wanted = QUALIFIERS.intersection(label_words(relation))
             for row, place in enumerate(self.places):
                 said = QUALIFIERS.intersection((question.word(place - 1), question.word(place)))
-                gains[row, column] *= said == wanted and (question.word(place) not in wanted or len(label_words(relation)) == 1)
+                gains[row, column] *= said == wanted and (
+                    question.word(place) not in wanted or len(label_words(relation)) == 1
+                )
                 if question.word(place) == "where" and any(map(is_a_place, label_words(relation))):
                     gains[row, column] = max(gains[row, column], _WHERE_IS_A_PLACE)
         self.relations = vocabulary.relations[: vocabulary.stored]
@@ -55,10 +59,20 @@ class Clues:
             for column, relation in enumerate(self.relations)
         }
         self._spelt = {
-            (self.places[row], self.relations[column]) for row, column in np.argwhere(evidence.spelt[:, : vocabulary.stored])
+            (self.places[row], self.relations[column])
+            for row, column in np.argwhere(evidence.spelt[:, : vocabulary.stored])
         }
-        self._loudness = dict(zip(self.places, map(float, gains[:, : vocabulary.stored].max(axis=1, initial=0)), strict=True))
-        self._elsewhere = dict(zip(self.places, map(float, gains[:, vocabulary.stored :].max(axis=1, initial=0)), strict=True))
+        self._named: dict[int, list[str]] = {}
+        for row, column in np.argwhere(evidence.spelt * covered > 0.97):
+            self._named.setdefault(self.places[row], []).append(vocabulary.relations[column])
+        taught = evidence.sense[:, : vocabulary.stored] > _TAUGHT
+        self._taught = {(self.places[row], self.relations[column]) for row, column in np.argwhere(taught)}
+        self._loudness = dict(
+            zip(self.places, map(float, gains[:, : vocabulary.stored].max(axis=1, initial=0)), strict=True)
+        )
+        self._elsewhere = dict(
+            zip(self.places, map(float, gains[:, vocabulary.stored :].max(axis=1, initial=0)), strict=True)
+        )
 
     def gain(self, place: int, relation: str) -> float:
         return self._gains[relation].get(place, 0.0)
@@ -69,6 +83,14 @@ class Clues:
 
     def names_a_relation(self, place: int) -> bool:
         return place in self._naming
+
+    def named_by(self, place: int) -> list[str]:
+        """The relations, stored or only demonstrated, whose whole name the word is."""
+        return self._named.get(place, [])
+
+    def is_taught(self, place: int, relation: str) -> bool:
+        """Whether demonstrations use the word for it."""
+        return (place, relation) in self._taught
 
     def is_said_in_full(self, relation: str) -> bool:
         return relation in self._said_in_full

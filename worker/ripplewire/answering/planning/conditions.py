@@ -14,7 +14,14 @@ from ripplewire.language.dates import DateWords
 from ripplewire.language.numerals import FigureWords
 from ripplewire_producers.queries import Condition, Test, is_variable, literal
 
-_TESTS: dict[Cue, Test] = {Cue.MORE: ">", Cue.LESS: "<", Cue.AT_LEAST: ">=", Cue.AT_MOST: "<=", Cue.OLDER: ">", Cue.NEWER: "<"}
+_TESTS: dict[Cue, Test] = {
+    Cue.MORE: ">",
+    Cue.LESS: "<",
+    Cue.AT_LEAST: ">=",
+    Cue.AT_MOST: "<=",
+    Cue.OLDER: ">",
+    Cue.NEWER: "<",
+}
 _DATE_TESTS: dict[str, Test] = {"since": ">=", "until": "<=", "after": ">", "before": "<"}
 _REACH = 4  # how many tokens before a name or figure its cue may stand
 _NAMES_A_KIND = 0.7
@@ -50,7 +57,14 @@ class Conditions:
 
     def with_figure(self, draft: Draft, figure: FigureWords) -> Iterator[Draft]:
         indexes = self._question.indexes(figure)
-        cues = [*self._before(indexes[0], *_TESTS), *(s for s in self._question.said(*_TESTS) if s.first - indexes[-1] in (1, 2) and s.cue in (Cue.AT_LEAST, Cue.AT_MOST))]
+        cues = [
+            *self._before(indexes[0], *_TESTS),
+            *(
+                s
+                for s in self._question.said(*_TESTS)
+                if s.first - indexes[-1] in (1, 2) and s.cue in (Cue.AT_LEAST, Cue.AT_MOST)
+            ),
+        ]
         said = cues[0] if cues else None
         claimed = [*indexes, *(said.indexes if said else ())]
         for fetched, value in self.figures_of(draft, beside=indexes[0], dates=False, said=said):
@@ -67,11 +81,15 @@ class Conditions:
                 tests = [Condition(value=value.term, test="=", to=date.period.since)]
             yield fetched.adding(where=tests, claimed=indexes)
 
-    def figures_of(self, draft: Draft, beside: int, dates: bool | None, said: Said | None = None) -> Iterator[tuple[Draft, Node]]:
+    def figures_of(
+        self, draft: Draft, beside: int, dates: bool | None, said: Said | None = None
+    ) -> Iterator[tuple[Draft, Node]]:
         """Each figure that something on the path has. A word such as "oldest" needs no word for the relation."""
         is_of_age = said is not None and said.cue in (Cue.OLDER, Cue.NEWER)
         for node in draft.path():
-            if (node.things is None and draft.edges) or (draft.hops and node == draft.start and not is_variable(node.term)):
+            if (node.things is None and draft.edges) or (
+                draft.hops and node == draft.start and not is_variable(node.term)
+            ):
                 continue
             for relation in self._relations_of(node):
                 profile = self._survey.profile(relation)
@@ -94,14 +112,26 @@ class Conditions:
 
     def _as_the_end(self, draft: Draft, name: Name, node: Node) -> Iterator[Draft]:
         """The path leads to this name, or is claimed to."""
-        if not draft.hops or not is_variable(draft.end.term) or draft.start.things is None or draft.edges[-1].far != draft.end:
+        if (
+            not draft.hops
+            or not is_variable(draft.end.term)
+            or draft.start.things is None
+            or draft.edges[-1].far != draft.end
+        ):
             return
         edge = draft.edges[-1]
         things = node.things or frozenset()
         if self._survey.cross(things, Step(edge.relation, not edge.step.inverse)):
             cost = 0.0 if edge.reached and edge.reached.things & things else _FALSE_CLAIM
             edge = replace(edge, unworded=0.5 if edge.unworded is None else edge.unworded)
-        elif self._question.is_yes_or_no and self._question.word(name.first - 1) not in ("in", "from", "within", "at", "a", "an"):
+        elif self._question.is_yes_or_no and self._question.word(name.first - 1) not in (
+            "in",
+            "from",
+            "within",
+            "at",
+            "a",
+            "an",
+        ):
             cost = _UNSEEN_CLAIM  # But a town's name does not show that the town is not IN some country.
         else:
             return
@@ -123,14 +153,22 @@ class Conditions:
 
     def _as_excepted(self, draft: Draft, name: Name, node: Node) -> Iterator[Draft]:
         for said in self._before(name.first, Cue.EXCEPT):
-            if draft.hops and is_variable(draft.end.term) and self._is_of_its_kind(draft.hops[-1], node.things or frozenset()):
-                yield draft.adding(where=[Condition(value=draft.end.term, test="!=", to=node.term)], claimed=said.indexes)
+            if (
+                draft.hops
+                and is_variable(draft.end.term)
+                and self._is_of_its_kind(draft.hops[-1], node.things or frozenset())
+            ):
+                yield draft.adding(
+                    where=[Condition(value=draft.end.term, test="!=", to=node.term)], claimed=said.indexes
+                )
 
     def _is_of_its_kind(self, edge: Edge, things: Things) -> bool:
         return self._survey.cross(things, Step(edge.relation, not edge.step.inverse)) is not None
 
     def _relations_of(self, node: Node) -> Sequence[str]:
-        own = [step.relation for step in self._survey.steps_from(node.things) if not step.inverse] if node.things else []
+        own = (
+            [step.relation for step in self._survey.steps_from(node.things) if not step.inverse] if node.things else []
+        )
         if node.things is None and self._question.said(Cue.OLDER, Cue.NEWER):
             own = self._clues.relations[:50]
         return list(dict.fromkeys([*self._clues.worded(10), *own]))

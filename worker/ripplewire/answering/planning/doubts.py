@@ -24,18 +24,20 @@ def is_plain_sailing(scored: Scored, clues: Clues) -> bool:
     )
     if scored.draft.is_one_hop:
         has_its_words = clues.is_said_in_full(scored.draft.edges[0].relation)
-    return has_its_words and all(omission.cost < _SLIGHT for omission in scored.omissions)
+    return has_its_words and not scored.misfits and all(omission.cost < _SLIGHT for omission in scored.omissions)
 
 
 def doubts(question: Question, scored: Scored, clues: Clues) -> list[int]:
     """Token indexes."""
-    found = [omission.index for omission in scored.omissions if _matters(question, scored, omission, clues)]
+    found = [omission.place for omission in scored.omissions if _matters(question, scored, omission, clues)]
     return sorted({*found, *_beyond_a_noun(question, scored)})
 
 
 def restrictions(scored: Scored) -> list[int]:
     """ "Which FEMALE senators" only describes a single answer, but would have to narrow a list."""
-    return [omission.index for omission in scored.omissions if omission.role is Role.MODIFIER and omission.cost >= _SLIGHT]
+    return [
+        omission.place for omission in scored.omissions if omission.role is Role.MODIFIER and omission.cost >= _SLIGHT
+    ]
 
 
 def _matters(question: Question, scored: Scored, omission: Omission, clues: Clues) -> bool:
@@ -43,28 +45,35 @@ def _matters(question: Question, scored: Scored, omission: Omission, clues: Clue
         return True
     draft = scored.draft
     if not draft.edges:
-        return omission.role is not Role.LABEL or clues.names_a_relation(omission.index)
+        return omission.role is not Role.LABEL or clues.names_a_relation(omission.place)
     if not draft.names and omission.role is Role.KIND:
-        return not is_a_sort(question.word(omission.index))
+        return not is_a_sort(question.word(omission.place))
     if omission.cost < _SLIGHT or omission.role in (Role.LABEL, Role.NONE):
         return False
     roles = question.roles(draft.names)
     # The one hop of a short question may be worded in any way, which is for the reranker and the model to judge.
     is_one_hop = draft.is_one_hop
     word = scored.words[0]
-    has_a_word = word is not None and clues.gain(word, draft.edges[0].relation) >= _WELL_WORDED and roles[word] is not Role.HEAD
+    has_a_word = (
+        word is not None and clues.gain(word, draft.edges[0].relation) >= _WELL_WORDED and roles[word] is not Role.HEAD
+    )
     if omission.role is Role.MODIFIER:
-        noun = next(index for index in range(omission.index, len(roles)) if roles[index] is not Role.MODIFIER)
+        noun = next(index for index in range(omission.place, len(roles)) if roles[index] is not Role.MODIFIER)
         return roles[noun] is Role.LINK and (has_a_word or not is_one_hop)
     if omission.role in (Role.LINK, Role.ASKED):
         other_links = sum(role in (Role.LINK, Role.ASKED) for role in roles) > 1
         return not is_one_hop or has_a_word or other_links
-    means_another = max(clues.loudness(omission.index), clues.elsewhere(omission.index)) >= _SPEAKS_OF_MORE
+    means_another = max(clues.loudness(omission.place), clues.elsewhere(omission.place)) >= _SPEAKS_OF_MORE
     if is_one_hop and has_a_word and means_another and omission.role is Role.OTHER:
-        return clues.gain(omission.index, draft.edges[0].relation) < FAINT
+        return clues.gain(omission.place, draft.edges[0].relation) < FAINT
     if omission.role in (Role.HEAD, Role.KIND):
-        return not is_one_hop and clues.loudness(omission.index) >= _SPEAKS_OF_MORE
-    return not is_one_hop and (omission.cost > 1.0 or not draft.names or None in scored.words or omission.index > max(filter(None, scored.words), default=0))
+        return not is_one_hop and clues.loudness(omission.place) >= _SPEAKS_OF_MORE
+    return not is_one_hop and (
+        omission.cost > 1.0
+        or not draft.names
+        or None in scored.words
+        or omission.place > max(filter(None, scored.words), default=0)
+    )
 
 
 def _beyond_a_noun(question: Question, scored: Scored) -> Iterator[int]:
@@ -76,17 +85,25 @@ def _beyond_a_noun(question: Question, scored: Scored) -> Iterator[int]:
     roles, noun = question.roles(draft.names), hops[-1]
     is_a_noun_phrase = noun < draft.names[0].first or question.word(noun - 1) == "'s"
     opening = [question.word(index) for index in range(max(noun, draft.names[0].first))]
-    is_in_a_clause = "the" in opening and not {"that", "who", "which", "whose"}.isdisjoint(opening[opening.index("the") :])
+    is_in_a_clause = "the" in opening and not {"that", "who", "which", "whose"}.isdisjoint(
+        opening[opening.index("the") :]
+    )
     if not (roles[noun] is Role.LINK and is_a_noun_phrase) and not is_in_a_clause and roles[noun - 1] is not Role.KIND:
         return
     for omission in scored.omissions:
-        is_a_kind = omission.role is Role.HEAD and is_a_sort(question.word(omission.index))
+        is_a_kind = omission.role is Role.HEAD and is_a_sort(question.word(omission.place))
         if omission.role in (Role.OTHER, Role.HEAD) and omission.cost > 0.2 and not is_a_kind:
-            yield omission.index
+            yield omission.place
     words = [token.word for token in question.tokens]
     if any(word is not None and roles[word] is Role.HEAD for word in hops):
         return
-    if words[-1] in PREPOSITIONS - {"of"} and len(words) - 1 not in draft.claimed and len(words) > draft.names[0].last and noun != len(words) - 2 and roles[noun] is Role.LINK:
+    if (
+        words[-1] in PREPOSITIONS - {"of"}
+        and len(words) - 1 not in draft.claimed
+        and len(words) > draft.names[0].last
+        and noun != len(words) - 2
+        and roles[noun] is Role.LINK
+    ):
         yield len(words) - 1
     if words[-1] in FORMS_OF_DO or words[0] == "how":
         yield 0

@@ -87,7 +87,9 @@ class Draft:
         taken = {self.start.term, *(node.term for edge in self.edges for node in (edge.near, edge.far))}
         return Node(next(f"?{letter}" for letter in _LETTERS if f"?{letter}" not in taken), things)
 
-    def adding(self, *edges: Edge, where: Iterable[Condition] = (), claimed: Iterable[int] = (), cost: float = 0) -> Self:
+    def adding(
+        self, *edges: Edge, where: Iterable[Condition] = (), claimed: Iterable[int] = (), cost: float = 0
+    ) -> Self:
         return replace(
             self,
             edges=(*self.edges, *edges),

@@ -70,7 +70,9 @@ class Giving:
 
     def _asks(self, said: Said) -> bool:
         """ "When" can also join two clauses."""
-        return said.last - said.first > 1 or not any(self._question.word(n) in ("who", "what", "which") for n in range(said.first))
+        return said.last - said.first > 1 or not any(
+            self._question.word(n) in ("who", "what", "which") for n in range(said.first)
+        )
 
     def _extremes(self, draft: Draft) -> Iterator[Draft]:
         question = self._question
@@ -78,7 +80,9 @@ class Giving:
             return
         for said in question.said(*_DEGREES):
             is_among_the_named = any(condition.test == "one of" for condition in draft.where)
-            if not draft.claimed.isdisjoint(said.indexes) or not (said.is_superlative(question.tokens) or is_among_the_named):
+            if not draft.claimed.isdisjoint(said.indexes) or not (
+                said.is_superlative(question.tokens) or is_among_the_named
+            ):
                 continue
             used = draft.adding(claimed=said.indexes)
             for fetched, value in self._figures(used, said):
@@ -90,7 +94,9 @@ class Giving:
                 yield replace(used, end=of, give=Give(kind=kind, of=of.term)).adding(cost=0.3)
             if draft.hops and said.cue in (Cue.LONGER, Cue.SHORTER):
                 kind = "longest" if said.cue is Cue.LONGER else "shortest"
-                yield replace(used, end=of, give=Give(kind=kind, of=of.term, pattern=len(draft.hops) - 1)).adding(cost=0.3)
+                yield replace(used, end=of, give=Give(kind=kind, of=of.term, pattern=len(draft.hops) - 1)).adding(
+                    cost=0.3
+                )
 
     def _comparisons(self, draft: Draft) -> Iterator[Draft]:
         """ "Is A older than B?", and "which firms have more staff than B?"."""
@@ -98,15 +104,23 @@ class Giving:
         for name in question.names:
             than = name.first - 1 - (question.word(name.first - 1) == "the")
             degrees = [said for said in question.said(*_DEGREES) if said.last <= than]
-            if question.word(than) not in ("than", "before", "after") or not draft.can_use(name) or len(name.stored) > 1:
+            if (
+                question.word(than) not in ("than", "before", "after")
+                or not draft.can_use(name)
+                or len(name.stored) > 1
+            ):
                 continue
-            degrees = degrees if question.word(than) == "than" else [s for s in question.said(*_DEGREES) if s.first == than]
+            degrees = (
+                degrees if question.word(than) == "than" else [s for s in question.said(*_DEGREES) if s.first == than]
+            )
             meaning = name.stored[0] if name.stored else name.text
             rival = Node(literal(meaning), self._survey.named(meaning))
             for said in degrees[-1:]:
                 for fetched, value in self._figures(draft.naming(name, meaning).adding(claimed=said.indexes), said):
                     own, theirs = fetched.edges[-1], fetched.new_variable()
-                    test = Condition(value=value.term, test=">" if self._wants_greater(said, own) else "<", to=theirs.term)
+                    test = Condition(
+                        value=value.term, test=">" if self._wants_greater(said, own) else "<", to=theirs.term
+                    )
                     edge = Edge(rival, Step(own.relation), theirs, Job.FIGURE, own.reached, unworded=0)
                     if question.is_yes_or_no:
                         yield replace(fetched.adding(edge, where=[test]), give=Give(kind="verdict"))

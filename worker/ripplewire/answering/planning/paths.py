@@ -83,7 +83,9 @@ class Paths:
         is_a_value = bool(hops) and not hops[-1].step.inverse and self._survey.profile(hops[-1].relation).holds_figures
         for step in steps:
             returns = bool(hops) and step == Step(hops[-1].relation, not hops[-1].step.inverse)
-            if (returns and (hops[-1].job is Job.RETURN or hops[-1].near.things is None)) or (is_a_value and not returns):
+            if (returns and (hops[-1].job is Job.RETURN or hops[-1].near.things is None)) or (
+                is_a_value and not returns
+            ):
                 continue
             reached = self._survey.cross(near.things, step)
             if reached or self._clues.strength(step.relation) >= _SURELY_WORDED:
@@ -105,7 +107,9 @@ class Paths:
         before = name.first - 1
         while before >= 0 and (roles[before] is Role.LABEL or question.word(before) == "the"):
             before -= 1
-        is_placed = question.word(before) in ("in", "from", "at", "on") or is_any_thing(question.word(draft.names[-1].last))
+        is_placed = question.word(before) in ("in", "from", "at", "on") or is_any_thing(
+            question.word(draft.names[-1].last)
+        )
         return is_placed and [way for way in self._survey.steps_from(draft.start.things) if way.inverse] == [step]
 
     def _is_unworded(self, edge: Edge) -> bool:

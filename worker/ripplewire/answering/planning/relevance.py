@@ -24,28 +24,31 @@ class Signs(NamedTuple):
     reranked: float  # the reranker's score for a fact of the relation
     outranked: float  # how far it trails the reranker's best, among relations that the entity has or lacks
     worded: float  # how strongly any word points to it
-    costlier: float  # how much worse it accounts for the words than the best reading
     alike: float  # the encoder's cosine; with the rest known, being on the same topic counts against it
     less_alike: float  # how far that trails the ledger's best relation
     starts_then: float  # a fact of it began just when the period that is asked about begins
 
 
-# Log odds, from a logistic regression on development questions.
-WEIGHTS = Signs(4.0, 0.5, 0, 1, -0.5, -8, 9, 1)
+# Log odds, from a logistic regression on development questions. The last is set by hand: the fit trusted it more.
+WEIGHTS = Signs(always=1.7, reranked=0.15, outranked=0.54, worded=5.0, alike=-6.2, less_alike=5.0, starts_then=2.5)
 
 
-def odds_of(inquiry: Inquiry, clues: Clues, survey: Survey, rivals: Sequence[Scored], least_cost: float) -> list[float]:
+def odds_of(inquiry: Inquiry, clues: Clues, survey: Survey, rivals: Sequence[Scored]) -> list[float]:
     """The rivals each have one hop, from the same name."""
-    return [sum(map(mul, WEIGHTS, signs)) for signs in signs_of(inquiry, clues, survey, rivals, least_cost)]
+    return [sum(map(mul, WEIGHTS, signs)) for signs in signs_of(inquiry, clues, survey, rivals)]
 
 
-def signs_of(inquiry: Inquiry, clues: Clues, survey: Survey, rivals: Sequence[Scored], least_cost: float) -> Iterator[Signs]:
+def signs_of(inquiry: Inquiry, clues: Clues, survey: Survey, rivals: Sequence[Scored]) -> Iterator[Signs]:
     question, first = inquiry.question, rivals[0].draft
     asked = [question_for("it", relation, False) for relation in clues.relations]
     nearness = inquiry.studies.embeddings.cosines([masked(question, first, "it")], asked)[0]
     cosines = dict(zip(clues.relations, map(float, nearness), strict=True))
     nearest = sorted(cosines, key=lambda relation: -cosines[relation] - clues.strength(relation) / 3)[:_OTHERS_WEIGHED]
-    others = [sentence(NOBODY, relation, one_line(found.example, 100)) for relation in nearest if (found := survey.cross(None, Step(relation)))]
+    others = [
+        sentence(NOBODY, relation, one_line(found.example, 100))
+        for relation in nearest
+        if (found := survey.cross(None, Step(relation)))
+    ]
     facts = [fact_of(rival.draft) for rival in rivals]
     scores = inquiry.studies.reranker.relevance(masked(question, first, NOBODY), facts + others)
     for rival, score in zip(rivals, scores, strict=False):
@@ -56,7 +59,6 @@ def signs_of(inquiry: Inquiry, clues: Clues, survey: Survey, rivals: Sequence[Sc
             reranked=score,
             outranked=score - max(scores),
             worded=clues.strength(edge.relation),
-            costlier=rival.cost - least_cost,
             alike=cosine,
             less_alike=cosine - max(cosines.values()),
             starts_then=bool(period and edge.reached and period.since in edge.reached.starts),
@@ -73,7 +75,10 @@ def fact_of(draft: Draft) -> str:
 def masked(question: Question, draft: Draft, stand_in: str) -> str:
     """The question without its dates, and with a stand-in for the name that the draft starts from."""
     tokens, name = question.tokens, draft.names[0]
-    cuts = [(tokens[name.first].start, tokens[name.last - 1].end, stand_in), *((d.start, d.end, "") for d in question.dates)]
+    cuts = [
+        (tokens[name.first].start, tokens[name.last - 1].end, stand_in),
+        *((d.start, d.end, "") for d in question.dates),
+    ]
     text = question.text
     for start, end, replacement in sorted(cuts, reverse=True):
         text = text[:start] + replacement + text[end:]

@@ -26,9 +26,19 @@ _UNNAMED_START = 0.3
 _OUT_OF_ORDER = 1.5
 _AGAINST_THE_WORDING = 3.0
 _WRONG_KIND = 3.0
+_NO_PLACE = 0.7
 _HEAD_NOT_LAST = 1.0
 _APART = 0.04  # for each token between a cue and the word that it goes with
-_LEFT_OUT = {Role.NONE: 0, Role.LABEL: 0.05, Role.HEAD: 0.3, Role.KIND: 0.25, Role.MODIFIER: 0.5, Role.OTHER: 0.8, Role.LINK: 2.0, Role.ASKED: 2.0}
+_LEFT_OUT = {
+    Role.NONE: 0,
+    Role.LABEL: 0.05,
+    Role.HEAD: 0.3,
+    Role.KIND: 0.25,
+    Role.MODIFIER: 0.5,
+    Role.OTHER: 0.8,
+    Role.LINK: 2.0,
+    Role.ASKED: 2.0,
+}
 _LOUD = 2.5  # for leaving out a word that means another relation
 _UNUSED = 4.0  # a name, a date, a figure, or a cue that changes the answer
 _GUESSED_NAME = 0.3
@@ -37,7 +47,7 @@ _WORDS_TRIED = 3
 
 
 class Omission(NamedTuple):
-    index: int
+    place: int
     role: Role
     cost: float
     is_binding: bool  # no reading that leaves it out can be right
@@ -48,7 +58,7 @@ class Scored(NamedTuple):
     draft: Draft
     words: tuple[int | None, ...]  # each edge's word
     omissions: list[Omission]
-    is_backwards: bool  # the wording plainly asks for some relation the other way round
+    misfits: bool  # the wording plainly asks for a relation the other way round, or for another kind of value
 
 
 class Scorer:
@@ -60,11 +70,31 @@ class Scorer:
         self._roles = cache(question.roles)
         self._cued = {index for said in question.cues for index in said.indexes}
         self._binding = {index for said in question.said(*BINDING) for index in said.indexes}
-        self._binding.update(index for said in question.said(Cue.WHEN, Cue.SOURCES) if said.first < 3 for index in said.indexes)
-        self._binding.update(index for words in (*question.dates, *question.figures) for index in question.indexes(words))
-        self._binding.update(said.first for said in question.said(Cue.MEANWHILE) if said.first and question.word(said.first) in ("when", "while", "whilst") and said.last < len(question.tokens))
-        self._binding.update(said.first for said in question.said(Cue.MEANWHILE) if question.word(said.last) in ("which", "whom") or any(name.first == said.last for name in question.names))
-        self._asking = next((token.word for token in question.tokens if token.word in ("who", "whom", "where", "what", "which", "how", "when")), "")
+        self._binding.update(
+            index for said in question.said(Cue.WHEN, Cue.SOURCES) if said.first < 3 for index in said.indexes
+        )
+        self._binding.update(index for date in question.dates for index in question.indexes(date))
+        self._binding.update(index for figure in question.figures for index in question.indexes(figure))
+        self._binding.update(
+            said.first
+            for said in question.said(Cue.MEANWHILE)
+            if said.first
+            and question.word(said.first) in ("when", "while", "whilst")
+            and said.last < len(question.tokens)
+        )
+        self._binding.update(
+            said.first
+            for said in question.said(Cue.MEANWHILE)
+            if question.word(said.last) in ("which", "whom") or any(name.first == said.last for name in question.names)
+        )
+        self._asking = next(
+            (
+                token.word
+                for token in question.tokens
+                if token.word in ("who", "whom", "where", "what", "which", "how", "when")
+            ),
+            "",
+        )
 
     def rough_cost(self, draft: Draft) -> float:
         """For a draft that may yet use the other names and the cues."""
@@ -77,9 +107,15 @@ class Scorer:
     def _best(self, draft: Draft, excused: frozenset[int] | set[int], is_whole: bool) -> Scored:
         roles = self._roles(draft.names)
         named = {index for name in draft.names for index in name.indexes}
-        fixed = draft.cost + sum(_EACH_EDGE[edge.job] + (_NOT_STORED + 0.4 * edge.step.inverse) * (edge.reached is None) for edge in draft.edges)
-        fixed += sum(_GUESSED_NAME * (1 if name.sure else 2) for name in draft.names if name.guessed) + _UNNAMED_START * (draft.start.things is None)
-        fixed += self._kind_cost(draft) if is_whole else 0
+        fixed = draft.cost + sum(
+            _EACH_EDGE[edge.job] + (_NOT_STORED + 0.4 * edge.step.inverse) * (edge.reached is None)
+            for edge in draft.edges
+        )
+        fixed += sum(
+            _GUESSED_NAME * (1 if name.sure else 2) for name in draft.names if name.guessed
+        ) + _UNNAMED_START * (draft.start.things is None)
+        kind_cost = self._kind_cost(draft) if is_whole else 0
+        fixed += kind_cost
         # Of readings that tie, the one about the latest fact.
         fixed -= sum(edge.reached.latest for edge in draft.edges[:1] if edge.reached) / 1e18
         options = [self._options(draft, edge, named, roles) for edge in draft.edges]
@@ -89,19 +125,44 @@ class Scorer:
             if self._are_distinct(draft, words):
                 omissions = list(self._omissions(draft, words, roles, excused | named))
                 cost = fixed + sum(cost for _, cost in choice) + sum(omission.cost for omission in omissions)
-                scored.append(Scored(cost + self._order_cost(draft, words, roles, is_whole), draft, words, omissions, any(cost >= _AGAINST_THE_WORDING for word, cost in choice if word is not None)))
+                scored.append(
+                    Scored(
+                        cost + self._order_cost(draft, words, roles, is_whole),
+                        draft,
+                        words,
+                        omissions,
+                        kind_cost >= _WRONG_KIND
+                        or any(cost >= _AGAINST_THE_WORDING for word, cost in choice if word is not None),
+                    )
+                )
         return min(scored, key=lambda one: one.cost)
 
-    def _options(self, draft: Draft, edge: Edge, named: set[int], roles: Sequence[Role]) -> list[tuple[int | None, float]]:
+    def _options(
+        self, draft: Draft, edge: Edge, named: set[int], roles: Sequence[Role]
+    ) -> list[tuple[int | None, float]]:
         unworded = _UNWORDED[edge.job] if edge.unworded is None else edge.unworded
         options: list[tuple[int | None, float]] = [(None, unworded if edge.reached else 9.0)]
         words = [word for word in self._clues.words_for(edge.relation) if word not in named]
         if edge.job is Job.KIND:
             words = [word for word in words if roles[word] in (Role.HEAD, Role.KIND)]
         for word in words[: _WORDS_TRIED - (len(draft.edges) > 3)]:
-            cost = min(unworded, _WEAK_WORD * (1 - self._clues.gain(word, edge.relation))) + self._direction_cost(draft, edge, word, roles)
+            cost = min(unworded, _WEAK_WORD * (1 - self._clues.gain(word, edge.relation))) + self._direction_cost(
+                draft, edge, word, roles
+            )
             cost += _APART * abs(word - edge.beside) if edge.beside is not None else 0
-            options.append((word, cost + 0.3 * (roles[word] is Role.LABEL) + 0.6 * (word in self._cued and word not in draft.claimed and not self._clues.is_spelt(word, edge.relation))))
+            options.append(
+                (
+                    word,
+                    cost
+                    + 0.3 * (roles[word] is Role.LABEL)
+                    + 0.6
+                    * (
+                        word in self._cued
+                        and word not in draft.claimed
+                        and not self._clues.is_spelt(word, edge.relation)
+                    ),
+                )
+            )
         return options
 
     def _are_distinct(self, draft: Draft, words: Sequence[int | None]) -> bool:
@@ -123,11 +184,17 @@ class Scorer:
         if inverse is None or inverse == edge.step.inverse:
             return 0.1 * (inverse is None and edge.step.inverse)
         # Where only things of another kind have the relation that way round, the ledger has settled its direction.
-        return _AGAINST_THE_WORDING if self._survey.profile(edge.relation).links_peers and self._clues.is_spelt(word, edge.relation) else 0.6
+        return (
+            _AGAINST_THE_WORDING
+            if self._survey.profile(edge.relation).links_peers and self._clues.is_spelt(word, edge.relation)
+            else 0.6
+        )
 
     def _order_cost(self, draft: Draft, words: Sequence[int | None], roles: Sequence[Role], is_whole: bool) -> float:
         """English names hops from the entity outwards, on either side, and the last is what it asks for."""
-        hops = [(edge, word) for edge, word in zip(draft.edges, words, strict=True) if edge.job in (Job.HOP, Job.RETURN)]
+        hops = [
+            (edge, word) for edge, word in zip(draft.edges, words, strict=True) if edge.job in (Job.HOP, Job.RETURN)
+        ]
         cost = 0.0
         if draft.names and not self._question.is_yes_or_no:
             offsets = [word - draft.names[0].first for _, word in hops if word is not None]
@@ -135,7 +202,11 @@ class Scorer:
                 cost += _OUT_OF_ORDER * sum(later < earlier for earlier, later in pairwise(side))
         if is_whole and is_variable(draft.end.term):
             cost += _HEAD_NOT_LAST * sum(
-                word is not None and roles[word] is Role.HEAD and draft.end != edge.far and draft.end != edge.object and self._clues.gain(word, edge.relation)
+                word is not None
+                and roles[word] is Role.HEAD
+                and draft.end != edge.far
+                and draft.end != edge.object
+                and self._clues.gain(word, edge.relation)
                 for edge, word in hops
             )
         return cost
@@ -143,43 +214,71 @@ class Scorer:
     def _kind_cost(self, draft: Draft) -> float:
         if draft.give or not draft.hops or draft.hops[-1].step.inverse:
             return 0.0
-        holds_figures = self._survey.profile(draft.hops[-1].relation).holds_figures
-        return _WRONG_KIND * (holds_figures and self._asking in ("who", "whom", "where"))
+        relation = draft.hops[-1].relation
+        if self._asking in ("who", "whom", "where") and self._survey.profile(relation).holds_figures:
+            return _WRONG_KIND
+        is_no_place = self._question.word(0) == "where" and self._clues.gain(
+            0, relation
+        ) < FAINT <= self._clues.loudness(0)
+        return _NO_PLACE if is_no_place else 0.0
 
-    def _omissions(self, draft: Draft, words: Sequence[int | None], roles: Sequence[Role], excused: frozenset[int] | set[int]) -> Iterator[Omission]:
+    def _omissions(
+        self, draft: Draft, words: Sequence[int | None], roles: Sequence[Role], excused: frozenset[int] | set[int]
+    ) -> Iterator[Omission]:
         if self._locates_the_last_hop(draft):
             yield Omission(0, Role.OTHER, _UNUSED / 2, True)
         unused = [name for name in self._question.names if name.sure and draft.can_use(name)]
         for index, role in enumerate(roles):
-            is_binding = role is not Role.LABEL and (index in self._binding or any(_binds(name, index, role) for name in unused))
+            is_binding = role is not Role.LABEL and (
+                index in self._binding or any(_binds(name, index, role) for name in unused)
+            )
             if index in excused or index in words or (role is Role.NONE and not is_binding and index not in self._cued):
                 continue
-            gain = max((self._aside(index, role, draft, edge, word) for edge, word in zip(draft.edges, words, strict=True)), default=0.0)
-            is_in_a_relation = any(self._clues.is_spelt(index, edge.relation) or self._question.word(index) in label_words(edge.relation) for edge in draft.edges)
+            gain = max(
+                (self._aside(index, role, draft, edge, word) for edge, word in zip(draft.edges, words, strict=True)),
+                default=0.0,
+            )
+            is_in_a_relation = any(
+                self._clues.is_spelt(index, edge.relation) or self._question.word(index) in label_words(edge.relation)
+                for edge in draft.edges
+            )
             if is_in_a_relation and self._question.word(index) in QUALIFIERS:
                 continue
             if is_binding and not is_in_a_relation:
-                yield Omission(index, role, _UNUSED / (1 + (index - 1 in self._binding)) , True)
+                yield Omission(index, role, _UNUSED / (1 + (index - 1 in self._binding)), True)
                 continue
             if index in self._cued and role is not Role.ASKED and index not in self._binding:
                 yield Omission(index, Role.NONE, 0.3 * (not self._is_idle(index)), False)
                 continue
-            if is_idle(self._question.word(index)) and not self._clues.names_a_relation(index) and role is not Role.ASKED:
+            if (
+                is_idle(self._question.word(index))
+                and not self._clues.names_a_relation(index)
+                and role is not Role.ASKED
+            ):
                 yield Omission(index, Role.NONE, 0.1 * (gain < FAINT), False)
                 continue
             loudness = max(self._clues.loudness(index), 0.6 * self._clues.elsewhere(index))
-            loud = max(0.0, loudness - 0.25 - gain) * (_LOUD if role not in (Role.LABEL, Role.KIND) else _LOUD / 2 if role is not Role.LABEL else 0.3)
+            loud = max(0.0, loudness - 0.25 - gain) * (
+                _LOUD if role not in (Role.LABEL, Role.KIND) else _LOUD / 2 if role is not Role.LABEL else 0.3
+            )
             if cost := _LEFT_OUT[role] * max(0.0, 1 - gain / _EXPLAINS) + loud:
                 yield Omission(index, role, cost, False)
 
     def _locates_the_last_hop(self, draft: Draft) -> bool:
         """ "Where is the club that…?" asks where the club is, and not for the club."""
         question = self._question
-        if not draft.hops or question.word(0) != "where" or question.word(1) not in FORMS_OF_BE or question.word(2) != "the":
+        if (
+            not draft.hops
+            or question.word(0) != "where"
+            or question.word(1) not in FORMS_OF_BE
+            or question.word(2) != "the"
+        ):
             return False
         subject = takewhile(lambda index: question.tokens[index].carries_meaning, range(3, len(question.tokens)))
         relation = draft.hops[-1].relation
-        return self._clues.gain(0, relation) < FAINT and any(self._clues.gain(index, relation) >= _EXPLAINS for index in subject)
+        return self._clues.gain(0, relation) < FAINT and any(
+            self._clues.gain(index, relation) >= _EXPLAINS for index in subject
+        )
 
     def _is_idle(self, index: int) -> bool:
         return any(index in said.indexes for said in self._question.said(Cue.NOW))
@@ -188,15 +287,25 @@ class Scorer:
         """How far a word is accounted for by an edge that has another word already."""
         gain = self._clues.gain(index, edge.relation)
         if word is None or self._question.word(word) in TELLING_QUESTION_WORDS:
-            return gain
+            return 0.0 if edge.job is Job.HOP and self._clues.is_spelt(index, edge.relation) else gain
         if self._roots[index] == self._roots[word]:
-            return gain if role in (Role.HEAD, Role.KIND) or self._roles(draft.names)[word] in (Role.HEAD, Role.KIND) else 0.0
+            return (
+                gain
+                if role in (Role.HEAD, Role.KIND) or self._roles(draft.names)[word] in (Role.HEAD, Role.KIND)
+                else 0.0
+            )
         between = range(min(index, word) + 1, max(index, word))
-        is_adjacent = len(between) <= 2 and all(not self._question.tokens[n].carries_meaning or self._clues.gain(n, edge.relation) > 0.3 for n in between)
+        is_adjacent = len(between) <= 2 and all(
+            not self._question.tokens[n].carries_meaning or self._clues.gain(n, edge.relation) > 0.3 for n in between
+        )
         is_apart = role is Role.LINK and any(self._question.word(n) in ("the", "'s") for n in between)
         if is_apart:
             return 0.0 if not self._clues.is_spelt(index, edge.relation) else gain
-        if is_adjacent or role in (Role.HEAD, Role.KIND, Role.LABEL) or self._roles(draft.names)[word] in (Role.HEAD, Role.KIND):
+        if (
+            is_adjacent
+            or role in (Role.HEAD, Role.KIND, Role.LABEL)
+            or self._roles(draft.names)[word] in (Role.HEAD, Role.KIND)
+        ):
             return gain
         return 0.5 * gain
 

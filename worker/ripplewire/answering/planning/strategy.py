@@ -47,7 +47,9 @@ def answer_by_query(inquiry: Inquiry) -> Outcome:
 def _basis(inquiry: Inquiry) -> str:
     question, snapshot = inquiry.question, inquiry.snapshot
     names = [(name.text, name.stored, bool(name.places)) for name in question.names]
-    own_relations = [sorted(snapshot.log.relation_keys(_refs(inquiry, stored))) for name in question.names for stored in name.stored]
+    own_relations = [
+        sorted(snapshot.log.relation_keys(_refs(inquiry, stored))) for name in question.names for stored in name.stored
+    ]
     dates = [date.period.model_dump() for date in question.dates]
     return digest(inquiry.dialogue.model.name, names, own_relations, dates, inquiry.relations, inquiry.pool_version)
 
@@ -72,7 +74,9 @@ def _answer(inquiry: Inquiry, choice: Choice) -> Outcome:
         outcome = _run(inquiry, choice, choice.query)  # It says what the ledger lacks.
         if outcome.answer.status == "unknown":
             return _reading_the_names(inquiry, outcome)
-    return _with_a_suggestion(_reading_the_names(inquiry, not_understood(choice.not_understood or [inquiry.asked])), choice)
+    return _with_a_suggestion(
+        _reading_the_names(inquiry, not_understood(choice.not_understood or [inquiry.asked])), choice
+    )
 
 
 def _run(inquiry: Inquiry, choice: Choice, query: Query) -> Outcome:
@@ -80,7 +84,11 @@ def _run(inquiry: Inquiry, choice: Choice, query: Query) -> Outcome:
     answer = outcome.answer
     if answer.missing and (followed := follow_query(inquiry, query)):
         return followed
-    if choice.restrictions and answer.status == "answered" and (query.wanted.kind != "values" or (answer.total or 0) > _ONE_OR_TWO):
+    if (
+        choice.restrictions
+        and answer.status == "answered"
+        and (query.wanted.kind != "values" or (answer.total or 0) > _ONE_OR_TWO)
+    ):
         return _with_a_suggestion(not_understood(choice.restrictions)._replace(reads=outcome.reads), choice)
     answer.thought = " ".join([answer.thought or "", *choice.notes]).strip()
     # A relation that was only taken to be the one asked for gives way as soon as that one is recorded.
@@ -94,11 +102,15 @@ def _reading_the_names(inquiry: Inquiry, outcome: Outcome) -> Outcome:
     """Any new fact about a named thing could make another reading the best."""
     named = [stored for name in inquiry.question.names for stored in name.stored]
     sides = (False, True) if outcome.answer.status == "unknown" else (False,)
-    return outcome._replace(reads=[*outcome.reads, *(KeyRead(name, None, None, side) for name in named for side in sides)])
+    return outcome._replace(
+        reads=[*outcome.reads, *(KeyRead(name, None, None, side) for name in named for side in sides)]
+    )
 
 
 def _with_a_suggestion(outcome: Outcome, choice: Choice) -> Outcome:
     answer = outcome.answer
     if answer.status == "unknown" and not answer.missing and choice.nearest:
-        answer.reason = f"{answer.reason}; the nearest question that the ledger can answer is: {in_words(choice.nearest)}"
+        answer.reason = (
+            f"{answer.reason}; the nearest question that the ledger can answer is: {in_words(choice.nearest)}"
+        )
     return outcome

@@ -32,7 +32,8 @@ _FIRST_USE = select(relations.c.position).where(
     relations.c.namespace == bindparam("namespace"), relations.c.relation_key == bindparam("key")
 )
 _EARLY = EVENTS.where(
-    events.c.relation_key == bindparam("key"), events.c.position.between(bindparam("first"), bindparam("first") + 20_000)
+    events.c.relation_key == bindparam("key"),
+    events.c.position.between(bindparam("first"), bindparam("first") + 20_000),
 ).limit(_SAMPLE)
 _NEXT_RELATION_NAMING = select(func.min(events.c.relation_key)).where(
     events.c.namespace == bindparam("namespace"),
@@ -119,7 +120,9 @@ class Survey:
         half = len(values) / 2
         # In a large sample, peers would be seen on both sides.
         links_peers = len(found) < _SAMPLE / 2 or bool(found and self.cross(self._ends(found, False), Step(relation)))
-        return Profile(sum(map(is_figure, values)) > half, sum(map(is_date, values)) > half, _has_ends(found), links_peers)
+        return Profile(
+            sum(map(is_figure, values)) > half, sum(map(is_date, values)) > half, _has_ends(found), links_peers
+        )
 
     def _early_events(self, relation: str) -> list[Recorded]:
         log = self._snapshot.log

@@ -32,7 +32,9 @@ class Timing:
             for index, edge in enumerate(draft.edges):
                 if edge.job is Job.HOP and is_variable(edge.far.term):
                     named = draft.naming(name, meaning)
-                    if edge.near.things and self._survey.cross(holder.things, Step(edge.relation, not edge.step.inverse)):
+                    if edge.near.things and self._survey.cross(
+                        holder.things, Step(edge.relation, not edge.step.inverse)
+                    ):
                         yield from self._next_to(named, index, name, holder)
                     yield from self._meanwhile(named, index, name, holder)
 
@@ -94,10 +96,16 @@ class Timing:
                 continue
             others = [(other, m) for other in question.names if draft.can_use(other) for m in other.stored[:1]]
             ends = [(draft, far if is_shared else draft.new_variable())]
-            ends += [(draft.naming(other, m), Node(literal(m), None)) for other, m in others if self._survey.named(m) & reached.things]
+            ends += [
+                (draft.naming(other, m), Node(literal(m), None))
+                for other, m in others
+                if self._survey.named(m) & reached.things
+            ]
             for named, end in ends:
                 unworded = 0.7 if reached.has_ends else 3.0
-                held = Edge(holder, towards, end, Job.CONDITION, reached, Time(ever=True), unworded=unworded, beside=name.last)
+                held = Edge(
+                    holder, towards, end, Job.CONDITION, reached, Time(ever=True), unworded=unworded, beside=name.last
+                )
                 both = named.adding(held, claimed=said.indexes if said else (), cost=0.2 if said else _UNSAID_MEANWHILE)
                 yield both.timing(index, meanwhile=len(draft.edges))
                 for cue, field in ((Cue.BEGAN, "when_began"), (Cue.ENDED, "when_ended")):
@@ -146,7 +154,9 @@ class Timing:
         """ "All CEOs of Intel" are one after another; "all members of the board" are those of today."""
         if self._question.word(said.first) not in ("all", "every") or said.last - said.first > 1:
             return True
-        return bool(edge.reached and edge.reached.replaces and not edge.step.inverse) and not self._question.said(Cue.NOW)
+        return bool(edge.reached and edge.reached.replaces and not edge.step.inverse) and not self._question.said(
+            Cue.NOW
+        )
 
     def _with_its_tense(self, draft: Draft) -> Draft:
         """With no word of time, a date or a duration is of any tenure, and so is a past deed."""
@@ -160,11 +170,23 @@ class Timing:
             if give and give.pattern == index and give.kind != "sources":
                 is_running = give.kind in ("began", "duration") and bool(words & {"has", "have", "is", "since"})
                 is_any_time = not is_running
-            elif {"has", "have"} & words and {"had", "been", "served", "held"} & words and not self._question.is_yes_or_no:
+            elif (
+                {"has", "have"} & words
+                and {"had", "been", "served", "held"} & words
+                and not self._question.is_yes_or_no
+            ):
                 is_any_time = is_history
             else:
-                is_about_a_holder = edge.step.inverse or not is_variable(edge.far.term) or "were" in words or "did" in words
-                is_any_time = is_history and is_about_a_holder and bool(words & _PAST) and not words & _PRESENT and not self._question.dates
+                is_about_a_holder = (
+                    edge.step.inverse or not is_variable(edge.far.term) or "were" in words or "did" in words
+                )
+                is_any_time = (
+                    is_history
+                    and is_about_a_holder
+                    and bool(words & _PAST)
+                    and not words & _PRESENT
+                    and not self._question.dates
+                )
             if is_any_time:
                 draft = draft.timing(index, ever=True)
         return draft
@@ -172,7 +194,11 @@ class Timing:
     def _implied(self, draft: Draft, index: int) -> Draft:
         """ "Joined" and "left" need no word for the relation."""
         edge = draft.edges[index]
-        return draft.changing(index, replace(edge, unworded=0.8)) if edge.unworded is None and self._has_terms(edge) else draft
+        return (
+            draft.changing(index, replace(edge, unworded=0.8))
+            if edge.unworded is None and self._has_terms(edge)
+            else draft
+        )
 
     def _near(self, draft: Draft, index: int, token: int) -> Draft:
         edge = draft.edges[index]

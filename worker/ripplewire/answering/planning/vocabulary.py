@@ -25,8 +25,14 @@ def ramp(values: Matrix, low: float, high: float) -> Matrix:
 def same_root(word: str, other: str) -> bool:
     """Whether two words are forms of one: "owns" and "owner", "won" and "winner", "wrote" and "songwriter"."""
     short, long = sorted((stem(base_form(word)), stem(base_form(other))), key=len)
-    is_compound = len(short) >= 5 and len(word) - len(short) >= 4 and word.removesuffix("s").endswith((f"{short}r", f"{short}er"))
-    return short == long or is_compound or (len(short) >= 3 and long.startswith(short) and long[len(short) :] in _AGENT_ENDINGS)
+    is_compound = (
+        len(short) >= 5 and len(word) - len(short) >= 4 and word.removesuffix("s").endswith((f"{short}r", f"{short}er"))
+    )
+    return (
+        short == long
+        or is_compound
+        or (len(short) >= 3 and long.startswith(short) and long[len(short) :] in _AGENT_ENDINGS)
+    )
 
 
 _AGENT_ENDINGS = frozenset({"r", "er", "or", "ner", "ter", "ership", "ship", "i", "ion"})
