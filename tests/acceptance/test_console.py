@@ -350,3 +350,15 @@ def test_a_key_opens_only_its_own_namespace_and_a_reader_is_offered_no_edits(bro
             assert page.request.get(f"{url}/v1/{route}?namespace=legal").status == 403
         tab.click("Sign out")
         expect(page.get_by_label("API key")).to_be_visible()
+
+
+def test_a_long_answer_shows_its_total_its_values_and_its_query(tab, publish, service, namespace):
+    publish(*(larkspur("dealer", f"Shop {number:02}", op="add") for number in range(60)))
+    dealers = {"match": [fact("Larkspur Cycles", "dealer", "?x")], "give": "?x"}
+    stored = service.client.query(dealers, namespace=namespace, limit=55).model_dump()
+    tab.page.route("**/v1/questions/long", lambda route: route.fulfill(json=stored | {"question": "Which dealers?"}))
+    answer = tab.open("ask", id="long").get_by_role("region", name="Answer")
+    expect(answer.locator(".headline")).to_have_text("60 answers")
+    expect(answer.get_by_role("list", name="Answers").get_by_role("listitem")).to_have_count(55)
+    expect(answer).to_contain_text("The first 50 of 55 hops")
+    expect(answer).to_contain_text('"give":"?x"')

@@ -117,6 +117,8 @@ ENERGY = fact("?c", "sector", "Energy")
             ["Initech", "Umbra"],
         ),
         (("?x", fact("?x", "born", "?d"), ("?d", "=", "1947")), ["Ann", "Cy"]),
+        (("?x", fact("?x", "born", "?d"), ("?d", "one of", ["1951", "May 1947"])), ["Ann", "Bob"]),
+        (("?x", fact("Acme", "?r", "?x"), ("?r", "one of", ["boss", "chair"])), ["Cyrus", "Fay"]),
         (("?x", fact("?x", "born", "1947")), ["Ann", "Cy"]),
         (("?x", fact("?x", "born", "?d"), ("?d", ">", "1947")), ["Bob"]),
         (("?c", ENERGY, fact("?c", "revenue", "?r"), ("?r", ">=", "1,000 million")), ["Acme"]),
@@ -198,6 +200,7 @@ def test_a_vacancy_cites_what_ended_the_last_value(ask):
     for time in ({}, {"at": "2005"}, {"during": year(2005)}):
         answer = ask("?x", fact("Hooli", "CEO", "?x", **time))
         assert (answer.status, [(hop.event_id, hop.object) for hop in answer.hops]) == ("vacant", [("gone", None)])
+    assert ask(give("count", "?y"), fact("Hooli", "CEO", "?x"), fact("?x", "born", "?y")).status == "vacant"
     answer = ask("?c", fact("?c", "CEO", "Bob"))
     assert (answer.status, [(hop.object, hop.inverse) for hop in answer.hops]) == ("vacant", [("Cyrus", True)])
 
@@ -263,11 +266,9 @@ def test_pages_agree_whatever_is_recorded_between_them_and_verdicts_see_every_va
         run_query(later, query("?x", fact("Club", "chair", "?x")), cursor=page.next)
 
 
-@pytest.mark.parametrize(
-    ("limit", "of_what"), [("MOST_KEYS", "keys"), ("MOST_EVENTS", "events"), ("MOST_MATCHES", "matches")]
-)
-def test_a_query_past_a_limit_is_refused_and_not_cut_short(ask, monkeypatch, limit, of_what):
-    monkeypatch.setattr(limits, limit, 3)
+@pytest.mark.parametrize("of_what", ["keys", "events", "matches", "steps"])
+def test_a_query_past_a_limit_is_refused_and_not_cut_short(ask, monkeypatch, of_what):
+    monkeypatch.setattr(limits, f"MOST_{of_what.upper()}", 3)
     with pytest.raises(InvalidInput, match=f"more than 3 {of_what}"):
         ask(give("count", "?c"), fact("?c", "sector", "?s"))
 

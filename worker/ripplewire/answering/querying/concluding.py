@@ -122,7 +122,7 @@ class _Judge:
         all_ended_there = not failures or (bool(furthest) and len(failures[-1].match.links) <= _depth(furthest[0]))
         dead_hops = furthest if all_ended_there and all(gap.is_hop and gap.kind != "other" for gap in furthest) else []
         unknown = next((gap for gap in dead_hops if not gap.is_known), None)
-        if self._wanted.kind == "count" and not (unknown and _blocks_a_count(unknown)):
+        if self._wanted.kind == "count" and all(_allows_zero(gap, self._wanted.of) for gap in dead_hops):
             return self._zero(unknown)
         if unknown:
             return self._stopped_at(unknown)
@@ -196,6 +196,10 @@ def _depth(gap: Gap) -> int:
     return len(gap.miss.match.links)
 
 
-def _blocks_a_count(gap: Gap) -> bool:
-    """That no subject has a stored value is a count of 0. That a subject's key is not stored is no count at all."""
-    return gap.miss.ask.subject is not None or gap.kind == "unrecorded"
+def _allows_zero(gap: Gap, counted: str | None) -> bool:
+    """That no subject has a stored value is a count of 0, and so is a vacancy.
+
+    A subject's key that is not stored gives no count, nor does a chain that breaks before it reaches what is counted.
+    """
+    is_known = gap.is_known or (gap.kind == "missing" and gap.miss.ask.subject is None)
+    return is_known and (counted in shape.variables_of(gap.pattern) or counted in gap.miss.match.values)

@@ -49,6 +49,9 @@ class Gap:
 
 def gap_of(miss: Miss, pattern: Pattern, lookups: Lookups) -> Gap:
     ask = miss.ask
+    if ask.subject and miss.instead:
+        return Gap("other", miss, pattern)
+    lookups.spend(sum(len(history.tenures) for history in miss.histories))
     if ask.subject is None and ask.value and miss.histories:
         # Whether it was ever the value takes more than the instant that was asked about.
         sides = (None, ask.relation, ask.value)

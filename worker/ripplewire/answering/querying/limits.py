@@ -9,6 +9,8 @@ MOST_NAMES = 1_000  # in one `one of`
 MOST_KEYS = 20_000
 MOST_EVENTS = 200_000
 MOST_MATCHES = 200_000
+# For the whole query: tenures looked at, and figures tried against a list.
+MOST_STEPS = 500_000
 
 
 class TooMuchWork(InvalidInput):

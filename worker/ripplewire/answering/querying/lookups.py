@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from ripplewire.answering.outcome import EVERYONE, KeyRead
+from ripplewire.answering.querying import limits
 from ripplewire.answering.querying.calendar import Window
 from ripplewire.answering.querying.conditions import same
 from ripplewire.answering.querying.reader import Reader
@@ -23,6 +24,7 @@ class Lookups:
         self.reader = reader
         self.now, self.zone = reader.snapshot.at_micros, reader.snapshot.zone
         self.stale_at: int | None = None
+        self._steps = 0
         self._reads: dict[KeyRead, None] = {}
         self._named: dict[tuple[str, str | None], Thing] = {}
         self._places: dict[str, Thing] = {}
@@ -33,6 +35,11 @@ class Lookups:
 
     def note(self, read: KeyRead) -> None:
         self._reads[read] = None
+
+    def spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > limits.MOST_STEPS:
+            raise limits.TooMuchWork(limits.MOST_STEPS, "steps")
 
     def may_change_at(self, instant: int | None) -> None:
         if instant is not None and instant > self.now:

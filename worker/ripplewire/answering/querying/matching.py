@@ -1,7 +1,7 @@
 """Joins a query's patterns, and keeps a note of each branch that led nowhere."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -71,6 +71,15 @@ def find_matches(query: Query, lookups: Lookups) -> Matches:
     return _Matcher(query, lookups).run()
 
 
+class _Check(NamedTuple):
+    """A condition, with what it tests against looked up once."""
+
+    condition: Condition
+    variables: Sequence[str]
+    named: Collection[Thing]
+    figures: list[Thing]  # those of `named` that another spelling can equal
+
+
 class _Picked:
     """The tenures that a time picks from some histories."""
 
@@ -99,19 +108,19 @@ class _Matcher:
         known = set(starts)
         for index in shape.join_order(self._query):
             pattern = self._query.match[index]
-            conditions = self._take_conditions(known | shape.variables_of(pattern))
+            checks = self._take_checks(known | shape.variables_of(pattern))
             if pattern.absent:
-                matches = self._without(index, matches, conditions)
+                matches = self._without(index, matches, checks)
             else:
                 known |= shape.variables_of(pattern)
-                matches = self._passing(self._extended(index, matches), conditions)
+                matches = self._passing(self._extended(index, matches), checks)
         self._result.found = matches
         return self._result
 
-    def _take_conditions(self, known: set[str]) -> list[Condition]:
+    def _take_checks(self, known: set[str]) -> list[_Check]:
         ready = [condition for condition in self._untested if shape.variables_tested(condition) <= known]
         self._untested = [condition for condition in self._untested if condition not in ready]
-        return ready
+        return [self._resolved(condition) for condition in ready]
 
     def _extended(self, index: int, matches: Sequence[Match]) -> list[Match]:
         extended: list[Match] = []
@@ -122,25 +131,26 @@ class _Matcher:
                 self._result.misses.append(miss)
         return extended
 
-    def _passing(self, matches: Sequence[Match], conditions: Sequence[Condition]) -> list[Match]:
-        places = {match.values[one.value].name for one in conditions if one.test == "in" for match in matches}
+    def _passing(self, matches: Sequence[Match], checks: Sequence[_Check]) -> list[Match]:
+        placed = [check.condition.value for check in checks if check.condition.test == "in"]
+        places = {match.values[variable].name for variable in placed for match in matches}
         self._lookups.reader.preload(part for place in places for part in places_around(place))
         passing = []
         for match in matches:
-            result = self._meets(match, conditions)
+            result = self._meets(match, checks)
             if result is True:
                 passing.append(match)
             else:
                 self._result.failures.append(Failure(match, result or None))
         return passing
 
-    def _without(self, index: int, matches: Sequence[Match], conditions: Sequence[Condition]) -> list[Match]:
+    def _without(self, index: int, matches: Sequence[Match], checks: Sequence[_Check]) -> list[Match]:
         kept, tried = [], 0
         is_named = not is_variable(self._query.match[index].subject)
         for longer, miss in self._extensions(index, matches):
             tried += len(longer)
             _check_size(tried)
-            results = [(self._meets(match, conditions), match) for match in longer]
+            results = [(self._meets(match, checks), match) for match in longer]
             if present := next((match for result, match in results if result is True), None):
                 self._result.failures.append(Failure(present))
             elif doubt := next((result for result, _ in results if isinstance(result, Doubt)), None):
@@ -168,6 +178,7 @@ class _Matcher:
                 histories = histories_of[ask[:3]]
                 if ask.subject and along_object:
                     histories = self._lookups.histories([(None, *ask[1:3])], None, is_figure)[None, *ask[1:3]]
+                self._lookups.spend(sum(len(history.tenures) for history in histories))
                 picks[source] = _Picked(histories, _pick(histories, ask, along_object, is_figure))
             picked = picks[source]
             tenures = self._with_value(match, picked, ask.value, is_figure)
@@ -180,6 +191,7 @@ class _Matcher:
             return picked.tenures
         if not is_figure:
             return picked.by_value.get(value, [])
+        self._lookups.spend(len(picked.tenures))
         results = [(same(tenure.value, value, is_bound=True), tenure) for tenure in picked.tenures]
         self._result.compared |= dict.fromkeys(tenure.value for result, tenure in results if result is True)
         self._result.failures += [Failure(match, result) for result, _ in results if isinstance(result, Doubt)]
@@ -213,27 +225,41 @@ class _Matcher:
     def _instant_of(self, pattern: Pattern) -> int:
         return parse_moment(pattern.time.at, self._lookups.zone).micros if pattern.time.at else self._lookups.now
 
-    def _meets(self, match: Match, conditions: Sequence[Condition]) -> bool | Doubt:
+    def _meets(self, match: Match, checks: Sequence[_Check]) -> bool | Doubt:
         """One condition that fails settles it, whatever is in doubt."""
-        results = [self._test(match, condition) for condition in conditions]
+        results = [self._test(match, check) for check in checks]
         if any(result is False for result in results):
             return False
         return next((result for result in results if isinstance(result, Doubt)), True)
 
-    def _test(self, match: Match, condition: Condition) -> bool | Doubt:
+    def _test(self, match: Match, check: _Check) -> bool | Doubt:
+        condition = check.condition
         value = match.values[condition.value]
-        is_relation = any(pattern.relation == condition.value for pattern in self._query.match)
-        results = []
-        for term in shape.targets_of(condition):
-            target = self._relation(match, term) if is_relation else self._term(match, term)
-            assert target is not None
-            result = passes(value, condition.test, target, not is_variable(term), self._lookups.place)
-            if figure_of(target) and (result is True or is_variable(term)):
-                self._result.compared |= dict.fromkeys([value, target] if is_variable(term) else [value])
-            if result is True:
-                return True
-            results.append(result)
+        results = [self._passes(value, condition, match.values[name], is_bound=False) for name in check.variables]
+        if condition.test != "one of":
+            named = list(check.named)
+        elif value in check.named:
+            named = [value]
+        else:
+            named = check.figures if figure_of(value) else []
+            self._lookups.spend(len(named))
+        results += [self._passes(value, condition, target, is_bound=True) for target in named]
+        if any(result is True for result in results):
+            return True
         return next((result for result in results if isinstance(result, Doubt)), False)
+
+    def _passes(self, value: Thing, condition: Condition, target: Thing, is_bound: bool) -> bool | Doubt:
+        result = passes(value, condition.test, target, is_bound, self._lookups.place)
+        if figure_of(target) and (result is True or not is_bound):
+            self._result.compared |= dict.fromkeys([value] if is_bound else [value, target])
+        return result
+
+    def _resolved(self, condition: Condition) -> _Check:
+        is_relation = any(pattern.relation == condition.value for pattern in self._query.match)
+        find = self._lookups.relation if is_relation else self._lookups.named
+        terms = shape.targets_of(condition)
+        named = dict.fromkeys(find(term) for term in terms if not is_variable(term))
+        return _Check(condition, list(filter(is_variable, terms)), named, list(filter(figure_of, named)))
 
 
 def _pick(histories: Sequence[History], ask: Ask, along_object: bool, is_figure: bool) -> list[Tenure]:
