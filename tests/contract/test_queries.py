@@ -196,6 +196,16 @@ def test_what_the_ledger_cannot_say_is_unknown(ask, parts, reason):
     assert reason in answer.reason
 
 
+def test_where_tenures_overlap_neighbours_go_by_start_and_those_who_began_together_are_not_neighbours(
+    shared_ledger, namespace
+):
+    joined = {"Ann": "2000", "Bob": "2005", "Cy": "2005", "Dee": "2009"}
+    events = (said("Acme", "director", name, start, op="add") for name, start in joined.items())
+    snapshot = recorded(shared_ledger, events, namespace)
+    for time, expected in (({"after": "Ann"}, "Bob, Cy"), ({"after": "Bob"}, "Dee"), ({"before": "Cy"}, "Ann")):
+        assert run_query(snapshot, query("?x", fact("Acme", "director", "?x", **time))).answer.answer == expected
+
+
 def test_a_vacancy_cites_what_ended_the_last_value(ask):
     for time in ({}, {"at": "2005"}, {"during": year(2005)}):
         answer = ask("?x", fact("Hooli", "CEO", "?x", **time))
