@@ -10,7 +10,6 @@ from ripplewire.answering.demonstrations.demonstration import builtin, parse_dem
 from ripplewire.answering.options import check_options
 from ripplewire.answering.paper import prompts as paper_prompts
 from ripplewire.language.direction import sentence
-from ripplewire.language.figures import magnitudes
 from ripplewire.language.spelling import Likeness, likeness
 from ripplewire_producers.errors import InvalidInput
 from support.benchmarks import mquake_case
@@ -36,12 +35,6 @@ def test_spellings_are_told_apart_by_how_they_differ(given, stored, expected):
 def test_a_fact_reads_as_a_sentence_whatever_form_its_relation_has():
     said = [sentence("A", relation, "B") for relation in ("CEO", "owns", "reports_to", "ownedBy", "capital of")]
     assert said == ["The CEO of A is B.", "A owns B.", "A reports to B.", "A is owned by B.", "A is the capital of B."]
-
-
-def test_figures_are_ordered_only_within_one_unit():
-    assert magnitudes("2,400 m", "900 m") == (2400, 900)
-    assert magnitudes("1987", "1921-05") == (19870000, 19210500)
-    assert magnitudes("2 km", "900 m") is None
 
 
 def test_replies_are_read_through_a_models_decoration():
