@@ -17,6 +17,7 @@ from ripplewire.answering.reading import read_question, with_the_clock_for_its_d
 from ripplewire.index.base import Encoder, Reranker, VectorSearch
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.models.base import LanguageModel, ModelError, ModelUnavailable
+from ripplewire.models.server import ServerModel
 from ripplewire.storage.database import Database
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.replies import Answer, QuestionRequest
@@ -73,6 +74,7 @@ class Engine:
             vectors=self._vectors,
             pool=Pool(self._database, self._demos_from or snapshot.namespace),
             studies=self._studies,
+            may_sit_the_exam=isinstance(self._model, ServerModel),
             when=snapshot.at.astimezone(snapshot.zone).date().isoformat() if request.at or request.known_at else None,
         )
         strategy = _STRATEGIES[request.strategy or DEFAULT_STRATEGY]

@@ -72,6 +72,7 @@ class Inquiry:
     vectors: VectorSearch
     pool: Pool
     studies: Studies
+    may_sit_the_exam: bool = False  # whether the model is large enough to be worth trying as a writer of queries
     when: str | None = None  # the day asked about, unless it is today
 
     @cached_property

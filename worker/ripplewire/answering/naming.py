@@ -1,5 +1,6 @@
 """Finding the names in a text, and the stored names that they can mean. Needs no model and no encoder."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,7 @@ __all__ = ["Directory", "Name", "link_names"]
 
 _LONGEST_GUESS = 8  # tokens
 _MOST_MEANINGS = 12
+_OFFICER = re.compile(r"(?:C[A-Z]{1,2}O|[ES]?VP)s?")  # in capitals, but no name
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class _Finder:
         self._text = text
         self._tokens = tokens
         self._skipped = skipped
-        self._common = [stem(token.word) in common for token in tokens]
+        self._common = [stem(token.word) in common or bool(_OFFICER.fullmatch(token.text)) for token in tokens]
         written = capitals(tokens)
         self._capital = [
             written[index] and any(map(str.isalpha, token.text)) and index not in skipped and token.text != "I"
@@ -93,7 +95,7 @@ class _Finder:
     def name(self, first: int, last: int, text: str | None = None, stored: Sequence[str] = ()) -> Name:
         meaningful = [i for i in range(first, last) if self._tokens[i].carries_meaning and not self._common[i]]
         sure = len(meaningful) > 1 or any(self._is_proper(index) for index in range(max(first, 1), last))
-        sure |= bool(stored) and first == 0 and self._is_proper(0) and not self._tokens[0].text.istitle()
+        sure |= bool(stored) and first == 0 and self._is_proper(0) and self._tokens[0].carries_meaning
         return Name(text or self._stretch(first, last), first, last, tuple(stored[:_MOST_MEANINGS]), sure)
 
     def all_names(self, exact: Sequence[Name], index: NameIndex) -> list[Name]:
@@ -101,6 +103,7 @@ class _Finder:
         for name in self._respelt(index):
             if not any(other.overlaps(name) and not _is_inside(other, name) for other in names):
                 names = [other for other in names if not other.overlaps(name)] + [name]
+        names += self._plurals(names, index)
         for first, last in self._capital_runs():
             names = self._with_run(first, last, names, index)
         if not self._has_capitals:
@@ -113,6 +116,21 @@ class _Finder:
             is_a_prefix = self._text[self._tokens[last - 1].end :].startswith("-")  # "co-wrote" has no legal form
             if not is_a_prefix and (same := index.same(self._stretch(first, last))):
                 yield self.name(first, last, stored=same)
+
+    def _plurals(self, names: Sequence[Name], index: NameIndex) -> list[Name]:
+        """ "Strikers", where "Striker" is a value."""
+        plurals: list[Name] = []
+        for first, last in self._stretches(2):
+            name, word = self.name(first, last), self._tokens[last - 1].word
+            is_free = (
+                not any(map(name.overlaps, [*names, *plurals])) and not self._common[last - 1] and not is_a_sort(word)
+            )
+            singulars = (
+                [name.text[:-1], name.text[:-3] + "y"] if is_free and len(word) > 4 and word.endswith("s") else []
+            )
+            if same := [stored for singular in singulars for stored in index.same(singular)]:
+                plurals.append(replace(name, stored=tuple(same)))
+        return plurals
 
     def _with_run(self, first: int, last: int, names: list[Name], index: NameIndex) -> list[Name]:
         """A run of capitals is one name, unless stored names and titles make it up: "Acme Steel" is not Acme."""

@@ -86,8 +86,8 @@ def recall(entity: str, step: Step, when: str | None, examples: Sequence[DemoHop
 
 
 _NO_IDEA = re.compile(
-    r"(?i)^((unknown|none|n/?a)(?=[.,;:(]|$| \(| (?-i:[a-z])).*|not (known|available|applicable|specified|given|stated)"
-    r"|no (one|information|answer)"
+    r"(?i)^((unknown|none|n/?a)(?=[.,;:(]|$| \(| (?-i:[a-z])).*"
+    r"|not (known|available|applicable|specified|given|stated)|no (one|information|answer)"
     r"|i (do not|don't|cannot|can't|am|have)|i'm|sorry|as an ai|there (is|are) no|.* (is|are) (unknown|not known))(?!\w)"
 )
 

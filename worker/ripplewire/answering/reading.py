@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ripplewire.answering.naming import Directory, Name, link_names
-from ripplewire.language.cues import Cue, Said, find_cues
+from ripplewire.language.cues import BINDING, Cue, Said, find_cues
 from ripplewire.language.dates import DateWords, find_dates
 from ripplewire.language.mentions import Mention, spans, stored_mentions
 from ripplewire.language.numerals import FigureWords, find_figures
 from ripplewire.language.roles import Role, looks_like_a_verb, roles_of
-from ripplewire.language.wording import AUXILIARIES, QUESTION_WORDS, Token, tokenize
+from ripplewire.language.wording import AUXILIARIES, QUALIFIERS, QUESTION_WORDS, Token, tokenize
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire_producers.errors import AmbiguousName
 
@@ -22,6 +22,7 @@ _COURTESY = re.compile(
     r"(?P<whether> if| whether| that)?\b[ ,:]*"
 )
 _PLACINGS = ("over", "under", "above", "below")  # These compare only before a figure.
+_DONE_TO_ANOTHER = ("appoint", "elect", "hire", "add", "promot", "fire", "sack", "oust", "dismiss", "remov", "drop")
 _CONTRACTED_IS = re.compile(r"(?i)^(who|what|where|when)(?:['’]s|s(?= the))\b")
 
 
@@ -62,12 +63,27 @@ class Question:
     def cues(self) -> list[Said]:
         taken = {index for name in self.names if name.sure for index in name.indexes}
         taken.update(index for date in self.dates for index in self.indexes(date))
-        counted = {self.indexes(figure)[0] for figure in self.figures}
-        return [
-            said
-            for said in find_cues(self.tokens, taken)
-            if said.cue not in (Cue.MORE, Cue.LESS) or said.last in counted or self.word(said.first) not in _PLACINGS
-        ]
+        return list(filter(self._is_meant, find_cues(self.tokens, taken)))
+
+    @cached_property
+    def binding(self) -> set[int]:
+        """The tokens that no right reading can leave out, names aside."""
+        opening = [said for said in self.said(Cue.WHEN, Cue.SOURCES) if said.first < 3]
+        joining = [said for said in self.said(Cue.MEANWHILE) if said.last < len(self.tokens)]
+        places = {index for said in (*self.said(*BINDING), *opening, *joining) for index in said.indexes}
+        places.update(index for date in self.dates for index in self.indexes(date))
+        places.update(index for figure in self.figures for index in self.indexes(figure))
+        return places.union(index for index, token in enumerate(self.tokens) if token.word in QUALIFIERS)
+
+    def _is_meant(self, said: Said) -> bool:
+        word = self.word(said.first)
+        if said.cue in (Cue.MORE, Cue.LESS) and word in _PLACINGS:
+            return any(self.indexes(figure)[0] == said.last for figure in self.figures)
+        if said.cue is Cue.MEANWHILE and word == "under":
+            return self.word(said.last) in ("which", "whom") or any(name.first == said.last for name in self.names)
+        # "Who appointed the CEO?" does not ask who began to be the CEO.
+        is_active = self.word(said.first - 1) == "who" and word.startswith(_DONE_TO_ANOTHER)
+        return not (is_active and said.cue in (Cue.BEGAN, Cue.ENDED))
 
     def roles(self, used: Sequence[Name]) -> list[Role]:
         """Each token's part in the sentence, if these are the names that it is about."""

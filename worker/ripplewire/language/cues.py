@@ -67,7 +67,7 @@ _PHRASES = {
         which year, what month, which month, start date, end date""",
     Cue.DURATION: """how long, how many years, how many months, how many days, how much time, length of, duration,
         for how long""",
-    Cue.SOURCES: """source*, who reported, who says, who said, who told, how do we know, how do you know,
+    Cue.SOURCES: """source, sources, who reported, who says, who said, who told, how do we know, how do you know,
         according to whom, evidence, where did we get, where did we learn""",
     Cue.ABOUT: "about, describe, profile, everything, details, facts, information, info, background, summarise",
     Cue.CHANGES: "change*, happen*, new, update*, news, edits, different",
@@ -135,6 +135,7 @@ def _root(word: str) -> str:
     return stem(base_form(word))
 
 
+_NOUN_ENDINGS = ("ment", "ments", "ion", "ions", "ure")  # A department has not departed.
 _TABLE = [
     (cue, phrase.rstrip("*").split(), _root(phrase.rstrip("*").split()[0]), phrase.endswith("*"))
     for cue, phrases in _PHRASES.items()
@@ -150,7 +151,7 @@ def find_cues(tokens: Sequence[Token], taken: Collection[int] = ()) -> list[Said
         Said(cue, first, first + len(phrase))
         for first, word in enumerate(words)
         for cue, phrase, root, inflects in _TABLE
-        if (word == phrase[0] or (inflects and roots[first] == root))
+        if (word == phrase[0] or (inflects and roots[first] == root and not word.endswith(_NOUN_ENDINGS)))
         and words[first + 1 : first + len(phrase)] == phrase[1:]
     ]
     return [said for said in dict.fromkeys(found) if not any(_hides(other, said) for other in found)]

@@ -26,6 +26,7 @@ _THINGS = frozenset(
     """list company firm business organisation organization film movie book novel song album painting
     thing""".split()
 )
+_BODIES = frozenset("team club party group band game show series".split())
 _SORTS = _PLACES | _THINGS | {"kind", "type", "sort", "form"}
 # These add nothing to what is asked: "who SERVED as mayor", "its MAIN office".
 _IDLE = frozenset(
@@ -33,7 +34,7 @@ _IDLE = frozenset(
         stem,
         """serve hold get listed known considered recorded stored ledger located situated associated belong main primary
         principal official exact actual respective particular specific find remain use go come total date number value figure
-        amount symbol fall appear""".split(),
+        amount address symbol fall appear sit""".split(),
     )
 )
 _OWNERS = frozenset({"'s", "its", "his", "her", "their", "whose"})
@@ -75,9 +76,7 @@ def roles_of(text: str, tokens: Sequence[Token], named: Collection[int], dated: 
     roles = [Role.NONE] * len(tokens)
     for run in sentence.runs():
         for index, role in zip(run, sentence.roles_in(run), strict=True):
-            roles[index] = (
-                Role.KIND if role in (Role.OTHER, Role.MODIFIER) and is_any_thing(tokens[index].word) else role
-            )
+            roles[index] = Role.KIND if role in (Role.OTHER, Role.MODIFIER) and is_a_sort(tokens[index].word) else role
     for index in sentence.labels():
         roles[index] = Role.LABEL
     return roles
@@ -107,6 +106,13 @@ class _Sentence:
         verbs = (n for n, word in enumerate(words) if n and looks_like_a_verb(word))
         nouns = next(verbs, len(run) - (len(run) > 1 and takes_an_object))
         following = words[nouns] if nouns < len(run) else after
+        if (
+            before == "NAME"
+            and not is_asked_for
+            and self._follows_a_noun_phrase(run)
+            and not looks_like_a_verb(words[0])
+        ):
+            return [*[Role.MODIFIER] * (nouns - 1), Role.LINK, *[Role.OTHER] * (len(run) - nouns)]
         if before == "NAME" and not is_asked_for and (looks_like_a_verb(words[0]) or following != "of"):
             return [Role.OTHER] * len(run)
         if not is_a_sort(words[nouns - 1]) and (before in _OWNERS or (following == "of" and not is_asked_for)):
@@ -117,6 +123,16 @@ class _Sentence:
             is_described = following in _RELATIVES | PREPOSITIONS or nouns < len(run) or following == "NAME"
             noun = Role.KIND if is_described or is_a_sort(words[nouns - 1]) else Role.OTHER
         return [*[Role.MODIFIER] * (nouns - 1), noun, *[Role.OTHER] * (len(run) - nouns)]
+
+    def _follows_a_noun_phrase(self, run: list[int]) -> bool:
+        """ "The Acme FACTORY" is Acme's factory, but in "did the Acme WIN" the word is the verb."""
+        start = run[0] - 1
+        while start in self._named:
+            start -= 1
+        has_a_verb_to_come = any(
+            self._word(index) in ("do", "does", "did", "that", "which") for index in range(1, start)
+        )
+        return self._word(start) == "the" and not has_a_verb_to_come and not is_a_sort(self._word(run[-1]))
 
     def labels(self) -> Iterator[int]:
         for index in self._named:
@@ -146,7 +162,7 @@ class _Sentence:
         return label if opens_a_phrase and not self._is_asked_for(start + 1) else []
 
     def _label_after(self, name: int) -> list[int]:
-        """ "The Vindobona train", and a remark in brackets."""
+        """ "The Oak United team", and a remark in brackets."""
         index = name
         while index in self._named:
             index += 1
@@ -156,12 +172,8 @@ class _Sentence:
             return [
                 n for n in range(index, len(self._tokens)) if self._tokens[n].end <= closing and self._is_content(n)
             ]
-        label = []
-        while self._word(name - 1) == "the" and self._is_content(index) and not looks_like_a_verb(self._word(index)):
-            label.append(index)
-            index += 1
-        has_its_verb_to_come = any(self._word(n) in ("do", "does", "did") for n in range(name))
-        return label[:-1] if has_its_verb_to_come else label
+        is_a_label = self._word(name - 1) == "the" and (is_a_sort(self._word(index)) or self._word(index) in _BODIES)
+        return [index] if is_a_label and not self._is_content(index + 1) else []
 
     def _is_asked_for(self, index: int) -> bool:
         """Whether it follows "which", "what kind of", "how many" or "list the", with only names between."""

@@ -22,11 +22,13 @@ AUXILIARIES = FORMS_OF_DO | FORMS_OF_BE | frozenset("has have had can could will
 QUESTION_WORDS = frozenset("who whom whose what which where when why how".split())
 # These say what kind of thing is wanted, so they count a little towards the last hop.
 TELLING_QUESTION_WORDS = frozenset({"who", "whom", "where", "when"})
+# A deputy mayor is not the mayor.
+QUALIFIERS = frozenset({"deputy", "vice", "assistant", "shadow", "acting", "interim", "honorary"})
 _FILLERS = frozenset(
     """'s and or but if that this these those it its he she his her him they their them i me my we us our you your
     there here so also then now today currently current presently present-day please tell give show list say know
     name named names called one ones person people individual someone entity thing exactly actually really still
-    all any some""".split()
+    all any some than""".split()
 )
 _LIGHT_WORDS = frozenset("holds held occupies occupied fills filled became becomes remains".split())
 FUNCTION_WORDS = ARTICLES | PREPOSITIONS | AUXILIARIES | QUESTION_WORDS | _FILLERS

@@ -13,7 +13,7 @@ from ripplewire.answering.dialogue import BadReply, sampled
 from ripplewire.answering.inquiry import Inquiry
 from ripplewire.answering.naming import Name
 from ripplewire.answering.prompts import Proposal
-from ripplewire.language.cues import BINDING
+from ripplewire.language.cues import Cue
 from ripplewire.language.roles import Role
 from ripplewire.language.wording import asked_by
 
@@ -109,10 +109,14 @@ class Planner:
         )
         roles = question.roles([Name(start.text, start.first, start.last)])
         strange = found.fit.unexplained(found.chain)
-        doubtful = {
-            index for said in question.said(*BINDING) if unexplained.issuperset(said.indexes) for index in said.indexes
+        # "When" may ask for a date that is a value, and one explained word of a two-word cue excuses the other.
+        excused = {
+            index
+            for said in question.cues
+            if said.cue is Cue.WHEN or not unexplained.issuperset(said.indexes)
+            for index in said.indexes
         }
-        doubtful.update(index for figure in question.figures for index in question.indexes(figure))
+        doubtful = question.binding - excused
         doubtful.update(
             index
             for name in question.names

@@ -6,7 +6,7 @@ from ripplewire.answering import prompts
 from ripplewire.answering.inquiry import Inquiry
 from ripplewire.answering.planning import relevance
 from ripplewire.answering.planning.clues import Clues
-from ripplewire.answering.planning.doubts import doubts, is_plain_sailing, restrictions
+from ripplewire.answering.planning.doubts import Audit
 from ripplewire.answering.planning.drafts import Job
 from ripplewire.answering.planning.proposing import propose
 from ripplewire.answering.planning.scoring import Scored
@@ -18,9 +18,9 @@ from ripplewire_producers.errors import AmbiguousName
 from ripplewire_producers.queries import Query
 
 _RIVALS_WEIGHED = 6
+_READINGS_KEPT = 30
 _TIED = 0.02
 _FAR_BEHIND = 3.0
-_FAIRLY_WORDED = 0.35
 # Log odds that a relation is the one asked for. Between these two, the language model decides.
 _UNLIKELY, _LIKELY = -0.1, 2.0
 _CERTAIN = 3.5
@@ -31,11 +31,17 @@ class Choice(BaseModel):
 
     query: Query | None = None  # the best reading, even if there are doubts
     not_understood: list[str] = []
+    doubted: dict[str, list[str]] = {}  # by `outline`, the words that other readings leave out
     is_sure: bool = False
+    is_the_models: bool = False  # a model wrote it, or declined to
     restrictions: list[str] = []  # words that the query does not apply, which is harmless only for a single answer
     notes: list[str] = []
     nearest: Query | None = None  # the closest that the ledger can answer
     rejected: list[str] = []  # relations of the named entity that were judged not to be the one asked for
+
+
+def outline(query: Query) -> str:
+    return " > ".join(pattern.relation for pattern in query.match)
 
 
 class Chooser:
@@ -58,26 +64,34 @@ class Chooser:
             return Choice(not_understood=question.phrases(meaningful) or [question.text])
         best = self._readings[0]
         rejected: list[str] = []
-        is_sure = best.draft.is_stored and not self._doubts(best) and is_plain_sailing(best, self._clues)
+        is_sure = best.draft.is_stored and self._audit(best).is_evident()
         if not is_sure and best.draft.is_stored and not best.draft.is_one_hop:
-            is_sure = not self._doubts(best) and not best.misfits and self._holds_together(best)
+            is_sure = self._audit(best).holds_together()
         if not is_sure:
             judged, rejected = self._judge_one_hop(best)
             best, is_sure = judged or best, judged is not None
         not_understood = question.phrases(self._doubts(best))
         if not is_sure and not not_understood and best.draft.is_stored:
-            not_understood = question.phrases(self._weak_words(best)) or [question.text]
+            not_understood = question.phrases(self._audit(best).weak_words()) or [question.text]
         if is_sure and (not_understood := self._unconfirmed_names(best)):
             is_sure = False
         return Choice(
             query=self._query(best),
+            doubted={} if is_sure else self._doubted(),
             not_understood=not_understood,
             is_sure=is_sure,
-            restrictions=question.phrases(restrictions(best)),
+            restrictions=question.phrases(self._audit(best).restrictions()),
             notes=self._notes(best),
             nearest=next(iter(self.queries(1)), None),
             rejected=rejected,
         )
+
+    def _doubted(self) -> dict[str, list[str]]:
+        doubts: dict[str, list[str]] = {}
+        for scored in self._readings[:_READINGS_KEPT]:
+            if scored.draft.is_stored:
+                doubts.setdefault(outline(self._query(scored)), self._question.phrases(self._doubts(scored)))
+        return {key: words for key, words in doubts.items() if words}
 
     def _judge_one_hop(self, best: Scored) -> tuple[Scored | None, list[str]]:
         by_step: dict[object, Scored] = {}
@@ -102,7 +116,7 @@ class Chooser:
         clues, relation = self._clues, scored.draft.edges[0].relation
         roles = self._question.roles(scored.draft.names)
         words = [place for place in clues.places if roles[place] not in (Role.NONE, Role.LABEL, Role.KIND)]
-        if any(clues.is_spelt(place, relation) for place in words):
+        if any(clues.is_spelt(place, relation) or clues.is_taught(place, relation) for place in words):
             return False
         vocabulary = self._inquiry.vocabulary()
         return any(vocabulary.are_apart(other, relation) for place in words for other in clues.named_by(place))
@@ -126,18 +140,6 @@ class Chooser:
         asked = relevance.masked(self._question, scored.draft, relevance.NOBODY)
         prompt = prompts.answers_it(asked, relevance.fact_of(scored.draft))
         return self._inquiry.dialogue.ask(prompt, prompts.parse_verdict, "judge a fact", remember=True)
-
-    def _holds_together(self, scored: Scored) -> bool:
-        """Of several parts, a hop on the way may go unsaid. The last needs a word, and so does a figure."""
-        draft = scored.draft
-        last = draft.hops[-1] if draft.hops else None
-        return all(
-            (word is not None and self._clues.gain(word, edge.relation) >= _FAIRLY_WORDED)
-            or edge.unworded is not None
-            or edge.job is Job.CONDITION
-            or (edge.job is Job.HOP and (edge is not last or len(draft.names) > 1))
-            for edge, word in zip(draft.edges, scored.words, strict=True)
-        )
 
     def _unconfirmed_names(self, scored: Scored) -> list[str]:
         unconfirmed = []
@@ -167,19 +169,18 @@ class Chooser:
                 notes.append(f'"{question.tokens[word].text}" is taken to mean "{spoken(edge.relation)}".')
         described = [omission.place for omission in scored.omissions if omission.role in (Role.LABEL, Role.MODIFIER)]
         if unchecked := [
-            phrase for phrase in question.phrases(described) if not phrase.islower() or restrictions(scored)
+            phrase
+            for phrase in question.phrases(described)
+            if not phrase.islower() or self._audit(scored).restrictions()
         ]:
             notes.append(f"Taken as description, and not checked: {', '.join(unchecked)}.")
         return notes
 
-    def _weak_words(self, scored: Scored) -> list[int]:
-        left_out = [
-            omission.place for omission in scored.omissions if omission.role is not Role.LABEL and omission.cost > 0.2
-        ]
-        return sorted(left_out or filter(None, scored.words))
-
     def _doubts(self, scored: Scored) -> list[int]:
-        return doubts(self._question, scored, self._clues)
+        return self._audit(scored).doubts()
+
+    def _audit(self, scored: Scored) -> Audit:
+        return Audit(self._question, self._clues, scored)
 
     def _query(self, scored: Scored) -> Query:
         return scored.draft.as_query(self._question.chosen_ids)

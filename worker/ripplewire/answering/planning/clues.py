@@ -4,17 +4,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ripplewire.answering.planning.vocabulary import Vocabulary
+from ripplewire.answering.planning.lexicon import Matrix
+from ripplewire.answering.planning.vocabulary import Evidence, Vocabulary
 from ripplewire.answering.reading import Question
-from ripplewire.language.roles import is_a_place, is_any_thing
-from ripplewire.language.wording import TELLING_QUESTION_WORDS, label_words
+from ripplewire.language.roles import is_a_place, is_any_thing, looks_like_a_verb
+from ripplewire.language.verbs import base_form
+from ripplewire.language.wording import QUALIFIERS, TELLING_QUESTION_WORDS, label_words
 
 FAINT = 0.2  # a word that points less strongly than this is no word for the relation
 _MOST_WORDS = 40
 _TAUGHT = 0.55
 _WHERE_IS_A_PLACE = 0.4
-# A deputy mayor is not the mayor.
-QUALIFIERS = frozenset({"deputy", "vice", "assistant", "shadow", "acting", "interim", "honorary"})
+
+
+def _gains(evidence: Evidence, covered: Matrix) -> Matrix:
+    kinds = [evidence.spelt * (0.6 + 0.4 * covered), 0.9 * evidence.alike, (evidence.learnt + evidence.sense) / 2]
+    return np.asarray(np.maximum.reduce(kinds).clip(0, 1), np.float32)
 
 
 class Clues:
@@ -32,15 +37,16 @@ class Clues:
         ][:_MOST_WORDS]
         words = [vocabulary.usual_form(tokens[index].word) for index in self.places]
         evidence, covered = vocabulary.evidence(words)
-        gains = np.maximum.reduce(
-            [evidence.spelt * (0.6 + 0.4 * covered), 0.9 * evidence.alike, (evidence.learnt + evidence.sense) / 2]
-        ).clip(0, 1)
+        # Demonstrations may use "written" for a language, and "write" for an author.
+        bases = [base_form(word) for word in words]
+        gains = np.maximum(_gains(evidence, covered), _gains(*vocabulary.evidence(bases)) if bases != words else 0)
         gains[[word in TELLING_QUESTION_WORDS for word in words]] *= 0.5
         spelt = evidence.spelt[:, : vocabulary.stored] > 0
         whole = (spelt * covered[: vocabulary.stored]).max(axis=1, initial=0) > 0.9
         self._naming = {place for place, is_whole in zip(self.places, whole, strict=True) if is_whole}
-        # A word that is one relation's name is no synonym of another.
-        gains[whole] *= np.maximum(evidence.spelt[whole], 0.3)
+        # A noun that is one relation's name is no synonym of another.
+        nouns = whole & ~np.array([looks_like_a_verb(tokens[place].word) for place in self.places], bool)
+        gains[nouns] *= np.maximum(evidence.spelt[nouns], 0.3)
         vague = [is_any_thing(word) for word in words]
         gains[vague] *= evidence.spelt[vague]
         for column, relation in enumerate(vocabulary.relations[: vocabulary.stored]):
@@ -67,6 +73,7 @@ class Clues:
             self._named.setdefault(self.places[row], []).append(vocabulary.relations[column])
         taught = evidence.sense[:, : vocabulary.stored] > _TAUGHT
         self._taught = {(self.places[row], self.relations[column]) for row, column in np.argwhere(taught)}
+        gains[vague, vocabulary.stored :] = 0
         self._loudness = dict(
             zip(self.places, map(float, gains[:, : vocabulary.stored].max(axis=1, initial=0)), strict=True)
         )

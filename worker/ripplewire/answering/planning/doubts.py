@@ -1,109 +1,176 @@
 """The words that a reading leaves out and that could change the answer. While there are any, it is not given."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ripplewire.answering.planning.clues import FAINT, Clues
-from ripplewire.answering.planning.drafts import Job
+from ripplewire.answering.planning.drafts import Edge, Job
 from ripplewire.answering.planning.scoring import Omission, Scored
 from ripplewire.answering.reading import Question
-from ripplewire.language.roles import Role, is_a_sort
+from ripplewire.language.cues import Cue
+from ripplewire.language.direction import Form, form_of
+from ripplewire.language.roles import Role, is_a_sort, is_idle
 from ripplewire.language.wording import FORMS_OF_DO, PREPOSITIONS
 
 _SLIGHT = 0.45  # an omission that costs less is as good as accounted for
-_WELL_WORDED = 0.55
-_SPEAKS_OF_MORE = 0.7  # a word that points this strongly to some relation is not just a turn of phrase
+# How strongly a word must point to a relation to be a word for it at all, and to be a clear one.
+_FAIR, _CLEAR = 0.35, 0.55
+_MEANS_ANOTHER = 0.7
+_RELATIVES = frozenset({"that", "who", "which", "whose"})
 
 
-def is_plain_sailing(scored: Scored, clues: Clues) -> bool:
-    """Every hop has a clear word or needs none, and nothing that matters is left over."""
-    has_its_words = all(
-        edge.job not in (Job.HOP, Job.RETURN, Job.FIGURE)
-        or edge.unworded is not None
-        or (word is not None and clues.gain(word, edge.relation) >= _WELL_WORDED)
-        for edge, word in zip(scored.draft.edges, scored.words, strict=True)
-    )
-    if scored.draft.is_one_hop:
-        has_its_words = clues.is_said_in_full(scored.draft.edges[0].relation)
-    return has_its_words and not scored.misfits and all(omission.cost < _SLIGHT for omission in scored.omissions)
+class Audit:
+    """One reading, held against the question. Words are given by their place in it."""
 
+    def __init__(self, question: Question, clues: Clues, scored: Scored) -> None:
+        self._question = question
+        self._clues = clues
+        self._scored = scored
+        self._draft = scored.draft
+        self._roles = question.roles(scored.draft.names)
+        self._worded = list(zip(scored.draft.edges, scored.words, strict=True))
 
-def doubts(question: Question, scored: Scored, clues: Clues) -> list[int]:
-    """Token indexes."""
-    found = [omission.place for omission in scored.omissions if _matters(question, scored, omission, clues)]
-    return sorted({*found, *_beyond_a_noun(question, scored)})
+    def doubts(self) -> list[int]:
+        return sorted(
+            {
+                *(omission.place for omission in self._scored.omissions if self._matters(omission)),
+                *self._beyond_a_noun(),
+                *self._links_too_many(),
+            }
+        )
 
+    def is_evident(self) -> bool:
+        """Every hop has a clear word or needs none, and nothing is left over, so no model need judge it."""
+        if (
+            self._scored.misfits
+            or self.doubts()
+            or any(omission.cost >= _SLIGHT for omission in self._scored.omissions)
+        ):
+            return False
+        if not self._draft.is_one_hop:
+            return all(self._gain(edge, word) >= _CLEAR or not self._needs_a_word(edge) for edge, word in self._worded)
+        edge, word = self._worded[0]
+        if word is None:
+            return False
+        return self._clues.is_said_in_full(edge.relation) or (edge.step.inverse and self._gain(edge, word) >= _CLEAR)
 
-def restrictions(scored: Scored) -> list[int]:
-    """ "Which FEMALE senators" only describes a single answer, but would have to narrow a list."""
-    return [
-        omission.place for omission in scored.omissions if omission.role is Role.MODIFIER and omission.cost >= _SLIGHT
-    ]
+    def holds_together(self) -> bool:
+        """For a reading of several parts, each of which the ledger bears out. A hop on the way may go unsaid."""
+        if self._scored.misfits or self.doubts():
+            return False
+        hops = self._draft.hops
+        unclear = [
+            (edge, self._gain(edge, word))
+            for edge, word in self._worded
+            if self._needs_a_word(edge) and self._gain(edge, word) < _CLEAR
+        ]
+        may_go_unsaid = [
+            edge for edge, following in pairwise(hops) if edge.job is Job.HOP and not following.step.inverse
+        ]
+        # Two guesses in one reading are one too many.
+        return len(unclear) <= 1 and all(gain >= _FAIR or edge in may_go_unsaid for edge, gain in unclear)
 
+    def restrictions(self) -> list[int]:
+        """ "Which FEMALE senators" only describes a single answer, but would have to narrow a list."""
+        omissions = [omission for omission in self._scored.omissions if omission.cost > _SLIGHT / 2]
+        places = [omission.place for omission in omissions if omission.role is Role.MODIFIER]
+        last = self._draft.hops[-1] if self._draft.hops else None
+        # The values of `board member` are board members, and nothing says which of them are WOMEN.
+        if last and not last.step.inverse and form_of(last.relation) is Form.NOUN and self._has_its_own_word(last):
+            heads = (omission.place for omission in omissions if omission.role is Role.HEAD)
+            places += (place for place in heads if not is_a_sort(self._question.word(place)))
+        return sorted(places)
 
-def _matters(question: Question, scored: Scored, omission: Omission, clues: Clues) -> bool:
-    if omission.is_binding:
-        return True
-    draft = scored.draft
-    if not draft.edges:
-        return omission.role is not Role.LABEL or clues.names_a_relation(omission.place)
-    if not draft.names and omission.role is Role.KIND:
-        return not is_a_sort(question.word(omission.place))
-    if omission.cost < _SLIGHT or omission.role in (Role.LABEL, Role.NONE):
-        return False
-    roles = question.roles(draft.names)
-    # The one hop of a short question may be worded in any way, which is for the reranker and the model to judge.
-    is_one_hop = draft.is_one_hop
-    word = scored.words[0]
-    has_a_word = (
-        word is not None and clues.gain(word, draft.edges[0].relation) >= _WELL_WORDED and roles[word] is not Role.HEAD
-    )
-    if omission.role is Role.MODIFIER:
-        noun = next(index for index in range(omission.place, len(roles)) if roles[index] is not Role.MODIFIER)
-        return roles[noun] is Role.LINK and (has_a_word or not is_one_hop)
-    if omission.role in (Role.LINK, Role.ASKED):
-        other_links = sum(role in (Role.LINK, Role.ASKED) for role in roles) > 1
-        return not is_one_hop or has_a_word or other_links
-    means_another = max(clues.loudness(omission.place), clues.elsewhere(omission.place)) >= _SPEAKS_OF_MORE
-    if is_one_hop and has_a_word and means_another and omission.role is Role.OTHER:
-        return clues.gain(omission.place, draft.edges[0].relation) < FAINT
-    if omission.role in (Role.HEAD, Role.KIND):
-        return not is_one_hop and clues.loudness(omission.place) >= _SPEAKS_OF_MORE
-    return not is_one_hop and (
-        omission.cost > 1.0
-        or not draft.names
-        or None in scored.words
-        or omission.place > max(filter(None, scored.words), default=0)
-    )
+    def weak_words(self) -> list[int]:
+        """What to name when no word is a doubt, and yet the reading does not convince."""
+        left_out = [one.place for one in self._scored.omissions if one.role is not Role.LABEL and one.cost >= _SLIGHT]
+        return sorted(
+            left_out or [word for edge, word in self._worded if word is not None and self._gain(edge, word) < 0.9]
+        )
 
+    def _matters(self, omission: Omission) -> bool:
+        draft, place, role = self._draft, omission.place, omission.role
+        if omission.is_binding:
+            return True
+        if not draft.edges:
+            return role is not Role.LABEL or self._clues.names_a_relation(place)
+        if not draft.names and role is Role.KIND:  # It may be a name that the ledger lacks.
+            is_counted = any(said.last == place for said in self._question.said(Cue.MORE, Cue.LESS))
+            return not is_counted and not is_a_sort(self._question.word(place))
+        if omission.cost < _SLIGHT or role in (Role.LABEL, Role.NONE):
+            return False
+        # Until a question's one hop has a word of its own, any other may be a way of saying it.
+        is_all_said = not draft.is_one_hop or self._has_its_own_word(draft.edges[0])
+        if role is Role.MODIFIER:
+            noun = next(role for role in self._roles[place:] if role is not Role.MODIFIER)
+            return noun is Role.LINK and is_all_said and not self._fits_the_period()
+        if role in (Role.LINK, Role.ASKED):
+            is_one_of_several = sum(role in (Role.LINK, Role.ASKED) for role in self._roles) > 1
+            return is_one_of_several or (is_all_said and not self._fits_the_period())
+        if role in (Role.HEAD, Role.KIND):
+            is_a_relation = (
+                self._clues.loudness(place) >= _MEANS_ANOTHER or self._clues.elsewhere(place) >= _MEANS_ANOTHER
+            )
+            return role is Role.HEAD and is_a_relation and not draft.is_one_hop
+        # In "the club that she PLAYS for", the noun has said most of it.
+        is_related = any(
+            self._clues.gain(place, edge.relation)
+            >= (FAINT / 2 if word is not None and self._roles[word] is Role.KIND else FAINT)
+            for edge, word in self._worded
+        )
+        means_another = self._clues.loudness(place) >= _MEANS_ANOTHER
+        return is_all_said and not self._fits_the_period() and (not is_related or (means_another and omission.cost > 1))
 
-def _beyond_a_noun(question: Question, scored: Scored) -> Iterator[int]:
-    """ "The CEO of Acme" is a whole answer only to "who is…". Any other verb asks something more about that person."""
-    draft = scored.draft
-    hops = [word for edge, word in zip(draft.edges, scored.words, strict=True) if edge.job in (Job.HOP, Job.RETURN)]
-    if not hops or hops[-1] is None or draft.give or not draft.names:
-        return
-    roles, noun = question.roles(draft.names), hops[-1]
-    is_a_noun_phrase = noun < draft.names[0].first or question.word(noun - 1) == "'s"
-    opening = [question.word(index) for index in range(max(noun, draft.names[0].first))]
-    is_in_a_clause = "the" in opening and not {"that", "who", "which", "whose"}.isdisjoint(
-        opening[opening.index("the") :]
-    )
-    if not (roles[noun] is Role.LINK and is_a_noun_phrase) and not is_in_a_clause and roles[noun - 1] is not Role.KIND:
-        return
-    for omission in scored.omissions:
-        is_a_kind = omission.role is Role.HEAD and is_a_sort(question.word(omission.place))
-        if omission.role in (Role.OTHER, Role.HEAD) and omission.cost > 0.2 and not is_a_kind:
-            yield omission.place
-    words = [token.word for token in question.tokens]
-    if any(word is not None and roles[word] is Role.HEAD for word in hops):
-        return
-    if (
-        words[-1] in PREPOSITIONS - {"of"}
-        and len(words) - 1 not in draft.claimed
-        and len(words) > draft.names[0].last
-        and noun != len(words) - 2
-        and roles[noun] is Role.LINK
-    ):
-        yield len(words) - 1
-    if words[-1] in FORMS_OF_DO or words[0] == "how":
-        yield 0
+    def _beyond_a_noun(self) -> Iterator[int]:
+        """ "The CEO of Acme" is a whole answer only to "who is…". Any other verb asks more about that person."""
+        question, draft, roles = self._question, self._draft, self._roles
+        hops = [word for edge, word in self._worded if edge.job in (Job.HOP, Job.RETURN)]
+        if not hops or (noun := hops[-1]) is None or draft.give or not draft.names:
+            return
+        name = draft.names[0]
+        is_a_link = roles[noun] is Role.LINK and (noun < name.first or question.word(noun - 1) == "'s")
+        opening = [question.word(index) for index in range(max(noun, name.first))]
+        is_in_a_clause = "the" in opening and not _RELATIVES.isdisjoint(opening[opening.index("the") :])
+        if not (is_a_link or is_in_a_clause or (noun > 0 and roles[noun - 1] is Role.KIND)):
+            return
+        for omission in self._scored.omissions:
+            is_a_kind = omission.role is Role.HEAD and is_a_sort(question.word(omission.place))
+            if omission.role in (Role.OTHER, Role.HEAD, Role.ASKED) and omission.cost > _SLIGHT / 2 and not is_a_kind:
+                yield omission.place
+        last = len(question.tokens) - 1
+        if is_a_link and not any(word is not None and roles[word] is Role.HEAD for word in hops):
+            is_stranded = (
+                question.word(last) in PREPOSITIONS - {"of"} and last >= name.last and last not in draft.claimed
+            )
+            if is_stranded or question.word(0) == "how" or not FORMS_OF_DO.isdisjoint(opening[:noun]):
+                yield last if last >= name.last else 0
+
+    def _links_too_many(self) -> list[int]:
+        """ "The secretary of the CEO of Acme" takes two hops, however alike the two words are."""
+        question, draft = self._question, self._draft
+        links = [
+            place
+            for place, role in enumerate(self._roles)
+            if role in (Role.LINK, Role.ASKED) and place not in draft.claimed and not is_idle(question.word(place))
+        ]
+        unspelt = [
+            place for place in links if not any(self._clues.is_spelt(place, edge.relation) for edge in draft.edges)
+        ]
+        return unspelt if len(links) > max(len(draft.edges), 1) else []
+
+    def _fits_the_period(self) -> bool:
+        return self._draft.is_one_hop and self._draft.edges[0].fits_its_period
+
+    def _has_its_own_word(self, edge: Edge) -> bool:
+        word = next(word for other, word in self._worded if other is edge)
+        return (
+            word is not None
+            and self._roles[word] is not Role.HEAD
+            and (self._gain(edge, word) >= _CLEAR or self._roles[word] is Role.LINK)
+        )
+
+    def _needs_a_word(self, edge: Edge) -> bool:
+        return edge.unworded is None and edge.job is not Job.CONDITION
+
+    def _gain(self, edge: Edge, word: int | None) -> float:
+        return 0.0 if word is None else self._clues.gain(word, edge.relation)

@@ -37,11 +37,18 @@ class Edge:
     time: Time = field(default_factory=Time)
     absent: bool = False
     unworded: float | None = None  # what it costs with no word of its own, where a cue makes that unusually cheap
+    before: int | None = None  # the token that its word must precede
     beside: int | None = None  # the token that its word should stand near
 
     @property
     def relation(self) -> str:
         return self.step.relation
+
+    @property
+    def fits_its_period(self) -> bool:
+        """Whether one of its facts held for exactly the period that is asked about, which is seldom chance."""
+        period = self.time.during
+        return bool(period and self.reached and (period.since, period.until) in self.reached.terms)
 
     @property
     def subject(self) -> Node:
@@ -75,7 +82,12 @@ class Draft:
     @property
     def is_one_hop(self) -> bool:
         """From a name, along a relation that the question has to say."""
-        return bool(self.names) and [(edge.job, edge.unworded) for edge in self.edges] == [(Job.HOP, None)]
+        is_listed = any(condition.test == "one of" for condition in self.where)
+        return (
+            bool(self.names)
+            and not is_listed
+            and [(edge.job, edge.unworded) for edge in self.edges] == [(Job.HOP, None)]
+        )
 
     def path(self) -> list[Node]:
         return [self.start, *(edge.far for edge in self.hops)]

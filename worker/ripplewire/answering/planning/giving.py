@@ -58,11 +58,15 @@ class Giving:
             for said in question.said(Cue.SOURCES):
                 yield replace(draft, give=Give(kind="sources", pattern=index)).adding(claimed=said.indexes)
             has_terms = bool(edge.reached and edge.reached.has_ends) or self._survey.profile(edge.relation).has_terms
+            if edge.reached and not edge.reached.is_dated:
+                continue  # All that is known is when it was reported.
             termed = draft.adding(cost=0 if has_terms else _HAS_NO_TERMS)
             if edge.unworded is None and (has_terms and (edge.step.inverse or ends)):
                 termed = termed.changing(index, replace(edge, unworded=1.0))
             for said in question.said(Cue.DURATION):
                 yield replace(termed, give=Give(kind="duration", pattern=index)).adding(claimed=said.indexes, cost=0.3)
+            if not (ends or begins or (edge.reached and edge.reached.has_ends) or not is_variable(edge.far.term)):
+                continue
             for said in [said for said in question.said(Cue.WHEN) if self._asks(said)][:1]:
                 cues = [*said.indexes, *(place for cue in ends or begins for place in cue.indexes)]
                 dated = replace(termed, give=Give(kind="ended" if ends else "began", pattern=index))
@@ -89,7 +93,10 @@ class Giving:
                 kind: Kind = "highest" if self._wants_greater(said, fetched.edges[-1]) else "lowest"
                 yield replace(fetched, give=Give(kind=kind, of=draft.end.term, by=value.term))
             of = draft.start if is_among_the_named else draft.end
-            if draft.hops and said.cue in (Cue.MORE, Cue.LESS) and said.is_of_number(question.tokens):
+            can_count = bool(draft.hops) and not any(
+                self._survey.profile(edge.relation).holds_figures for edge in draft.hops[-1:]
+            )
+            if can_count and said.cue in (Cue.MORE, Cue.LESS) and said.is_of_number(question.tokens):
                 kind = "commonest" if said.cue is Cue.MORE else "rarest"
                 yield replace(used, end=of, give=Give(kind=kind, of=of.term)).adding(cost=0.3)
             if draft.hops and said.cue in (Cue.LONGER, Cue.SHORTER):

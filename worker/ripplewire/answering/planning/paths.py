@@ -65,7 +65,7 @@ class Paths:
             between = [question.word(index) for index in range(left.last, right.first)]
             if set(between) <= {"and", "or", "the", "of", "'s"} and (not between or {"and", "or"} & set(between)):
                 listed = [*(listed or [left]), right]
-                if between:
+                if between and question.word(listed[0].first - 1) != "both":
                     meanings = tuple(name.stored[0] if name.stored else name.text for name in listed)
                     node = Node("?x", frozenset().union(*map(self._survey.named, meanings)))
                     among = Condition(value=node.term, test="one of", to=tuple(map(literal, meanings)))
@@ -107,9 +107,10 @@ class Paths:
         before = name.first - 1
         while before >= 0 and (roles[before] is Role.LABEL or question.word(before) == "the"):
             before -= 1
-        is_placed = question.word(before) in ("in", "from", "at", "on") or is_any_thing(
+        is_placed = question.word(before) in ("in", "from", "at", "on", "are") or is_any_thing(
             question.word(draft.names[-1].last)
         )
+        is_placed |= any(role is Role.HEAD and is_any_thing(question.word(index)) for index, role in enumerate(roles))
         return is_placed and [way for way in self._survey.steps_from(draft.start.things) if way.inverse] == [step]
 
     def _is_unworded(self, edge: Edge) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import groupby, islice
 
 from ripplewire.answering.planning.clues import Clues
 from ripplewire.answering.planning.conditions import Conditions
@@ -13,8 +14,9 @@ from ripplewire.answering.planning.survey import Survey
 from ripplewire.answering.planning.timing import Timing
 from ripplewire.answering.reading import Question
 
-_PATHS_KEPT = 30
-_BEAM = 60
+_PATHS_KEPT = 10
+_LACKING_KEPT = 3  # of those that the ledger cannot answer, which are only there as rivals
+_BEAM = 14
 _MOST_NAMES = 8
 _MOST_FIGURES = 4
 
@@ -42,6 +44,14 @@ def propose(question: Question, survey: Survey, clues: Clues) -> list[Scored]:
 
 
 def _best_of(drafts: list[Draft], cost: Callable[[Draft], float], most: int) -> list[Draft]:
-    """Those with no edge yet explain no word yet, and are always kept."""
-    bare = [draft for draft in drafts if not draft.edges]
-    return [*bare, *sorted((draft for draft in drafts if draft.edges), key=cost)[:most]]
+    """So many of each size, since a short draft has yet to explain the words that a long one has used up."""
+
+    def size(draft: Draft) -> tuple[int, bool]:
+        return len(draft.edges), draft.is_stored
+
+    by_size = sorted(drafts, key=lambda draft: (size(draft), cost(draft)))
+    return [
+        draft
+        for (_, is_stored), alike in groupby(by_size, size)
+        for draft in islice(alike, most if is_stored else _LACKING_KEPT)
+    ]

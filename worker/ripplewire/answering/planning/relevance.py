@@ -26,11 +26,11 @@ class Signs(NamedTuple):
     worded: float  # how strongly any word points to it
     alike: float  # the encoder's cosine; with the rest known, being on the same topic counts against it
     less_alike: float  # how far that trails the ledger's best relation
-    starts_then: float  # a fact of it began just when the period that is asked about begins
+    fits_the_period: float
 
 
 # Log odds, from a logistic regression on development questions. The last is set by hand: the fit trusted it more.
-WEIGHTS = Signs(always=1.7, reranked=0.15, outranked=0.54, worded=5.0, alike=-6.2, less_alike=5.0, starts_then=2.5)
+WEIGHTS = Signs(always=1.7, reranked=0.15, outranked=0.54, worded=5.0, alike=-6.2, less_alike=5.0, fits_the_period=4.5)
 
 
 def odds_of(inquiry: Inquiry, clues: Clues, survey: Survey, rivals: Sequence[Scored]) -> list[float]:
@@ -53,7 +53,7 @@ def signs_of(inquiry: Inquiry, clues: Clues, survey: Survey, rivals: Sequence[Sc
     scores = inquiry.studies.reranker.relevance(masked(question, first, NOBODY), facts + others)
     for rival, score in zip(rivals, scores, strict=False):
         edge = rival.draft.edges[0]
-        cosine, period = cosines[edge.relation], edge.time.during
+        cosine = cosines[edge.relation]
         yield Signs(
             always=1,
             reranked=score,
@@ -61,7 +61,7 @@ def signs_of(inquiry: Inquiry, clues: Clues, survey: Survey, rivals: Sequence[Sc
             worded=clues.strength(edge.relation),
             alike=cosine,
             less_alike=cosine - max(cosines.values()),
-            starts_then=bool(period and edge.reached and period.since in edge.reached.starts),
+            fits_the_period=edge.fits_its_period,
         )
 
 

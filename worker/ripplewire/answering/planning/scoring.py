@@ -6,15 +6,22 @@ from itertools import pairwise, product, takewhile
 from typing import NamedTuple
 
 from ripplewire.answering.naming import Name
-from ripplewire.answering.planning.clues import FAINT, QUALIFIERS, Clues
+from ripplewire.answering.planning.clues import FAINT, Clues
 from ripplewire.answering.planning.drafts import Draft, Edge, Job
 from ripplewire.answering.planning.survey import Survey
 from ripplewire.answering.reading import Question
-from ripplewire.language.cues import BINDING, Cue
+from ripplewire.language.cues import Cue
 from ripplewire.language.direction import is_mutual, points_inverse
 from ripplewire.language.roles import Role, is_idle
 from ripplewire.language.verbs import base_form
-from ripplewire.language.wording import FORMS_OF_BE, TELLING_QUESTION_WORDS, label_words, stem
+from ripplewire.language.wording import (
+    FORMS_OF_BE,
+    QUALIFIERS,
+    QUESTION_WORDS,
+    TELLING_QUESTION_WORDS,
+    label_words,
+    stem,
+)
 from ripplewire_producers.queries import is_variable
 
 # All costs were set by hand on development questions. One unit is about one ordinary word left out.
@@ -22,12 +29,14 @@ _EACH_EDGE = {Job.HOP: 0.35, Job.RETURN: 0.35, Job.CONDITION: 0.2, Job.FIGURE: 0
 _UNWORDED = {Job.HOP: 1.6, Job.RETURN: 2.5, Job.CONDITION: 0.5, Job.FIGURE: 2.0, Job.KIND: 9.0}
 _WEAK_WORD = 1.4
 _NOT_STORED = 1.3
-_UNNAMED_START = 0.3
+_UNNAMED_START = 0.6
 _OUT_OF_ORDER = 1.5
 _AGAINST_THE_WORDING = 3.0
 _WRONG_KIND = 3.0
 _NO_PLACE = 0.7
 _HEAD_NOT_LAST = 1.0
+_LABEL_AS_WORD = 0.3
+_CUE_AS_WORD = 0.6
 _APART = 0.04  # for each token between a cue and the word that it goes with
 _LEFT_OUT = {
     Role.NONE: 0,
@@ -41,6 +50,7 @@ _LEFT_OUT = {
 }
 _LOUD = 2.5  # for leaving out a word that means another relation
 _UNUSED = 4.0  # a name, a date, a figure, or a cue that changes the answer
+_STORED_WORD = 1.2  # an ordinary word that is also a stored name: "which STRIKERS"
 _GUESSED_NAME = 0.3
 _EXPLAINS = 0.55  # a word that points this strongly to a relation of the query is fully accounted for
 _WORDS_TRIED = 3
@@ -69,32 +79,14 @@ class Scorer:
         self._roots = [stem(base_form(token.word)) for token in question.tokens]
         self._roles = cache(question.roles)
         self._cued = {index for said in question.cues for index in said.indexes}
-        self._binding = {index for said in question.said(*BINDING) for index in said.indexes}
-        self._binding.update(
-            index for said in question.said(Cue.WHEN, Cue.SOURCES) if said.first < 3 for index in said.indexes
-        )
-        self._binding.update(index for date in question.dates for index in question.indexes(date))
-        self._binding.update(index for figure in question.figures for index in question.indexes(figure))
-        self._binding.update(
-            said.first
-            for said in question.said(Cue.MEANWHILE)
-            if said.first
-            and question.word(said.first) in ("when", "while", "whilst")
-            and said.last < len(question.tokens)
-        )
-        self._binding.update(
-            said.first
-            for said in question.said(Cue.MEANWHILE)
-            if question.word(said.last) in ("which", "whom") or any(name.first == said.last for name in question.names)
-        )
-        self._asking = next(
-            (
-                token.word
-                for token in question.tokens
-                if token.word in ("who", "whom", "where", "what", "which", "how", "when")
-            ),
-            "",
-        )
+        self._binding = question.binding
+        self._valued = {
+            index
+            for name in question.names
+            if name.stored and not name.sure and not name.guessed
+            for index in name.indexes
+        }
+        self._asking = next((token.word for token in question.tokens if token.word in QUESTION_WORDS), "")
 
     def rough_cost(self, draft: Draft) -> float:
         """For a draft that may yet use the other names and the cues."""
@@ -142,28 +134,29 @@ class Scorer:
     ) -> list[tuple[int | None, float]]:
         unworded = _UNWORDED[edge.job] if edge.unworded is None else edge.unworded
         options: list[tuple[int | None, float]] = [(None, unworded if edge.reached else 9.0)]
-        words = [word for word in self._clues.words_for(edge.relation) if word not in named]
-        if edge.job is Job.KIND:
-            words = [word for word in words if roles[word] in (Role.HEAD, Role.KIND)]
+        words = [
+            word
+            for word in self._clues.words_for(edge.relation)
+            if word not in named and self._may_say(draft, edge, word, roles)
+        ]
         for word in words[: _WORDS_TRIED - (len(draft.edges) > 3)]:
-            cost = min(unworded, _WEAK_WORD * (1 - self._clues.gain(word, edge.relation))) + self._direction_cost(
-                draft, edge, word, roles
-            )
-            cost += _APART * abs(word - edge.beside) if edge.beside is not None else 0
-            options.append(
-                (
-                    word,
-                    cost
-                    + 0.3 * (roles[word] is Role.LABEL)
-                    + 0.6
-                    * (
-                        word in self._cued
-                        and word not in draft.claimed
-                        and not self._clues.is_spelt(word, edge.relation)
-                    ),
-                )
-            )
+            cost = min(unworded, _WEAK_WORD * (1 - self._clues.gain(word, edge.relation)))
+            cost += self._direction_cost(draft, edge, word, roles)
+            if edge.beside is not None:
+                cost += _APART * abs(word - edge.beside)
+            if roles[word] is Role.LABEL:
+                cost += _LABEL_AS_WORD
+            if word in self._cued and word not in draft.claimed and not self._clues.is_spelt(word, edge.relation):
+                cost += _CUE_AS_WORD
+            options.append((word, cost))
         return options
+
+    def _may_say(self, draft: Draft, edge: Edge, word: int, roles: Sequence[Role]) -> bool:
+        if edge.before is not None and word > edge.before:
+            return False
+        if edge.job is Job.KIND:
+            return roles[word] in (Role.HEAD, Role.KIND)
+        return word not in self._binding or self._clues.gain(word, edge.relation) >= _EXPLAINS
 
     def _are_distinct(self, draft: Draft, words: Sequence[int | None]) -> bool:
         chosen = [word for word in words if word is not None]
@@ -200,21 +193,20 @@ class Scorer:
             offsets = [word - draft.names[0].first for _, word in hops if word is not None]
             for side in ([-n for n in offsets if n < 0], [n for n in offsets if n > 0]):
                 cost += _OUT_OF_ORDER * sum(later < earlier for earlier, later in pairwise(side))
-        if is_whole and is_variable(draft.end.term):
-            cost += _HEAD_NOT_LAST * sum(
-                word is not None
-                and roles[word] is Role.HEAD
-                and draft.end != edge.far
-                and draft.end != edge.object
-                and self._clues.gain(word, edge.relation)
-                for edge, word in hops
-            )
+        for edge, word in hops:
+            if is_whole and is_variable(draft.end.term) and word is not None and roles[word] is Role.HEAD:
+                # "Which SENATORS" are the values of `senator`; "which PLAYERS" may be at either end of `plays for`.
+                named = [edge.object] if self._clues.names_a_relation(word) else [edge.object, edge.far]
+                cost += 0 if draft.end in named else _HEAD_NOT_LAST * self._clues.gain(word, edge.relation)
         return cost
 
     def _kind_cost(self, draft: Draft) -> float:
-        if draft.give or not draft.hops or draft.hops[-1].step.inverse:
+        if draft.give or not draft.hops:
             return 0.0
         relation = draft.hops[-1].relation
+        if draft.hops[-1].step.inverse:
+            leads_from_a_place = self._question.word(0) == "where" and self._clues.gain(0, relation) >= FAINT
+            return _WRONG_KIND if leads_from_a_place else 0.0
         if self._asking in ("who", "whom", "where") and self._survey.profile(relation).holds_figures:
             return _WRONG_KIND
         is_no_place = self._question.word(0) == "where" and self._clues.gain(
@@ -238,6 +230,9 @@ class Scorer:
                 (self._aside(index, role, draft, edge, word) for edge, word in zip(draft.edges, words, strict=True)),
                 default=0.0,
             )
+            if index in self._valued and role in (Role.HEAD, Role.MODIFIER, Role.OTHER) and gain < _EXPLAINS:
+                yield Omission(index, role, _STORED_WORD, False)
+                continue
             is_in_a_relation = any(
                 self._clues.is_spelt(index, edge.relation) or self._question.word(index) in label_words(edge.relation)
                 for edge in draft.edges
@@ -288,26 +283,20 @@ class Scorer:
         gain = self._clues.gain(index, edge.relation)
         if word is None or self._question.word(word) in TELLING_QUESTION_WORDS:
             return 0.0 if edge.job is Job.HOP and self._clues.is_spelt(index, edge.relation) else gain
+        own_role = self._roles(draft.names)[word]
+        names_its_kind = bool({role, own_role} & {Role.HEAD, Role.KIND})  # "which director directed"
+        between = [self._question.tokens[place] for place in range(min(index, word) + 1, max(index, word))]
         if self._roots[index] == self._roots[word]:
-            return (
-                gain
-                if role in (Role.HEAD, Role.KIND) or self._roles(draft.names)[word] in (Role.HEAD, Role.KIND)
-                else 0.0
-            )
-        between = range(min(index, word) + 1, max(index, word))
-        is_adjacent = len(between) <= 2 and all(
-            not self._question.tokens[n].carries_meaning or self._clues.gain(n, edge.relation) > 0.3 for n in between
-        )
-        is_apart = role is Role.LINK and any(self._question.word(n) in ("the", "'s") for n in between)
-        if is_apart:
-            return 0.0 if not self._clues.is_spelt(index, edge.relation) else gain
-        if (
-            is_adjacent
-            or role in (Role.HEAD, Role.KIND, Role.LABEL)
-            or self._roles(draft.names)[word] in (Role.HEAD, Role.KIND)
-        ):
+            return gain if names_its_kind else 0.0
+        is_adjacent = len(between) <= 2 and not any(token.text[0].isupper() for token in between)
+        if gain > self._clues.gain(word, edge.relation) + FAINT and not (names_its_kind or is_adjacent):
+            return 0.0  # The weaker word is then not this relation's.
+        if role in (Role.LINK, Role.ASKED) and any(token.word in ("the", "'s") for token in between):
+            # "The secretary of the CEO" is two hops, however alike its words.
+            return gain if self._clues.is_spelt(index, edge.relation) else 0.0
+        if is_adjacent or names_its_kind or role is Role.LABEL:
             return gain
-        return 0.5 * gain
+        return 0.0 if own_role is Role.LINK else gain / 2
 
 
 def _binds(name: Name, index: int, role: Role) -> bool:

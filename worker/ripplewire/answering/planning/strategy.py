@@ -6,15 +6,18 @@ from ripplewire.answering.chains.follower import answer_by_chain, follow_query
 from ripplewire.answering.inquiry import Inquiry
 from ripplewire.answering.memo import digest
 from ripplewire.answering.outcome import KeyRead, Outcome
-from ripplewire.answering.planning.choosing import Choice, Chooser
+from ripplewire.answering.planning.choosing import Choice, Chooser, outline
+from ripplewire.answering.planning.exam import is_capable
+from ripplewire.answering.planning.writing import write_query
 from ripplewire.answering.querying.executor import run_query
 from ripplewire.answering.querying.words import in_words
 from ripplewire.answering.withholding import ambiguous, not_understood
+from ripplewire.ledger import refs
 from ripplewire_producers.errors import AmbiguousName
 from ripplewire_producers.queries import Query
 
 _PLAN_FORMAT = 3  # raise it when planning changes, so that stored plans are made again
-_PROPOSALS_SHOWN = 5
+_PROPOSALS_SHOWN = 4
 
 
 class _Kept(BaseModel):
@@ -24,7 +27,14 @@ class _Kept(BaseModel):
 
 def answer_by_query(inquiry: Inquiry) -> Outcome:
     question = inquiry.question
-    key = digest("query", _PLAN_FORMAT, question.text, question.chosen_ids, inquiry.options.model_dump())
+    key = digest(
+        "query",
+        _PLAN_FORMAT,
+        inquiry.dialogue.model.name,
+        question.text,
+        question.chosen_ids,
+        inquiry.options.model_dump(),
+    )
     basis = _basis(inquiry)
     try:
         kept = _Kept.model_validate_json(inquiry.memo.get(key) or "")
@@ -32,51 +42,59 @@ def answer_by_query(inquiry: Inquiry) -> Outcome:
         kept = None
     if kept and kept.basis == basis:
         outcome = _answer(inquiry, kept.choice)
-        # A fact further along may since have made a reading possible, or the planned one impossible.
-        if outcome.answer.status != "unknown":
+        # Otherwise a fact further along may since have made another reading possible.
+        if outcome.answer.status != "unknown" or kept.choice.is_the_models:
             return outcome
     try:
         choice = _plan(inquiry)
     except AmbiguousName as ambiguity:
         return ambiguous(ambiguity)
-    if not kept or (kept.basis, kept.choice) != (basis, choice):
-        inquiry.memo.put(key, _Kept(basis=basis, choice=choice).model_dump_json(exclude_defaults=True))
+    if (plan := _Kept(basis=basis, choice=choice)) != kept:
+        inquiry.memo.put(key, plan.model_dump_json(exclude_defaults=True))
     return _answer(inquiry, choice)
 
 
 def _basis(inquiry: Inquiry) -> str:
     question, snapshot = inquiry.question, inquiry.snapshot
     names = [(name.text, name.stored, bool(name.places)) for name in question.names]
-    own_relations = [
-        sorted(snapshot.log.relation_keys(_refs(inquiry, stored))) for name in question.names for stored in name.stored
-    ]
+    named = [refs.name_ref(stored) for name in question.names for stored in name.stored]
+    own_relations = [sorted(snapshot.log.relation_keys(snapshot.identities.linked_to([ref]))) for ref in named]
     dates = [date.period.model_dump() for date in question.dates]
-    return digest(inquiry.dialogue.model.name, names, own_relations, dates, inquiry.relations, inquiry.pool_version)
-
-
-def _refs(inquiry: Inquiry, name: str) -> frozenset[str]:
-    try:
-        return inquiry.snapshot.entity(name).refs
-    except AmbiguousName:
-        return frozenset()
+    return digest(names, own_relations, dates, inquiry.relations, inquiry.pool_version)
 
 
 def _plan(inquiry: Inquiry) -> Choice:
-    return Chooser(inquiry).choose()
+    """A capable model's valid query is followed. For a small one, the ledger's best reading is put to it to judge."""
+    chooser, planner = Chooser(inquiry), inquiry.options.planner
+    if planner == "model" or (planner == "auto" and inquiry.may_sit_the_exam and is_capable(inquiry)):
+        proposals = chooser.queries(_PROPOSALS_SHOWN)
+        written = write_query(inquiry, proposals)
+        if written.query:
+            return Choice(query=written.query, is_sure=True, is_the_models=True)
+        if written.declined:
+            choice = chooser.choose()
+            return Choice(not_understood=choice.not_understood, nearest=choice.nearest, is_the_models=True)
+    return chooser.choose()
 
 
 def _answer(inquiry: Inquiry, choice: Choice) -> Outcome:
     if choice.query and choice.is_sure:
         return _run(inquiry, choice, choice.query)
-    if outcome := answer_by_chain(inquiry, choice.rejected):
-        return _with_a_suggestion(_reading_the_names(inquiry, outcome), choice)
-    if choice.query and not choice.not_understood:
-        outcome = _run(inquiry, choice, choice.query)  # It says what the ledger lacks.
-        if outcome.answer.status == "unknown":
-            return _reading_the_names(inquiry, outcome)
-    return _with_a_suggestion(
-        _reading_the_names(inquiry, not_understood(choice.not_understood or [inquiry.asked])), choice
-    )
+    outcome = None if choice.is_the_models else answer_by_chain(inquiry, choice.rejected)
+    # Chains are ranked more leniently, which must not bring back a reading that was found wanting.
+    is_given = outcome and outcome.answer.status in ("answered", "vacant")
+    if is_given and outcome and outcome.answer.query and (doubts := choice.doubted.get(outline(outcome.answer.query))):
+        outcome = not_understood(doubts)._replace(reads=outcome.reads)
+    if (outcome is None or outcome.answer.query is None) and choice.query and not choice.not_understood:
+        lacking = run_query(inquiry.snapshot, choice.query)  # It says what the ledger lacks.
+        outcome = lacking if lacking.answer.status == "unknown" else outcome
+    if outcome is None or (
+        outcome.answer.status == "unknown" and outcome.answer.query is None and choice.not_understood
+    ):
+        outcome = not_understood(choice.not_understood or [inquiry.asked])._replace(
+            reads=outcome.reads if outcome else []
+        )
+    return _with_a_suggestion(_reading_the_names(inquiry, outcome), choice)
 
 
 def _run(inquiry: Inquiry, choice: Choice, query: Query) -> Outcome:
@@ -84,33 +102,27 @@ def _run(inquiry: Inquiry, choice: Choice, query: Query) -> Outcome:
     answer = outcome.answer
     if answer.missing and (followed := follow_query(inquiry, query)):
         return followed
-    if (
-        choice.restrictions
-        and answer.status == "answered"
-        and (query.wanted.kind != "values" or (answer.total or 0) > _ONE_OR_TWO)
-    ):
+    # A period gives its holders one after another, and each is still a single answer.
+    is_single = query.wanted.kind == "values" and (
+        answer.total == 1 or any(pattern.time.during for pattern in query.match)
+    )
+    if choice.restrictions and answer.status == "answered" and not is_single:
         return _with_a_suggestion(not_understood(choice.restrictions)._replace(reads=outcome.reads), choice)
     answer.thought = " ".join([answer.thought or "", *choice.notes]).strip()
     # A relation that was only taken to be the one asked for gives way as soon as that one is recorded.
     return _reading_the_names(inquiry, outcome) if choice.notes else outcome
 
 
-_ONE_OR_TWO = 2
-
-
 def _reading_the_names(inquiry: Inquiry, outcome: Outcome) -> Outcome:
     """Any new fact about a named thing could make another reading the best."""
     named = [stored for name in inquiry.question.names for stored in name.stored]
     sides = (False, True) if outcome.answer.status == "unknown" else (False,)
-    return outcome._replace(
-        reads=[*outcome.reads, *(KeyRead(name, None, None, side) for name in named for side in sides)]
-    )
+    reads = [KeyRead(name, None, None, side) for name in named for side in sides]
+    return outcome._replace(reads=[*outcome.reads, *reads])
 
 
 def _with_a_suggestion(outcome: Outcome, choice: Choice) -> Outcome:
     answer = outcome.answer
     if answer.status == "unknown" and not answer.missing and choice.nearest:
-        answer.reason = (
-            f"{answer.reason}; the nearest question that the ledger can answer is: {in_words(choice.nearest)}"
-        )
+        answer.reason = f"{answer.reason}; the nearest question that can be answered is: {in_words(choice.nearest)}"
     return outcome

@@ -55,7 +55,7 @@ class Profile(NamedTuple):
 class Reached(NamedTuple):
     things: Things
     example: str  # the name of one of them
-    starts: frozenset[str]  # the dates on which these facts began, as written
+    terms: frozenset[tuple[str, str]]  # from when to when these facts held, as written
     is_dated: bool = False  # its producer said from when, so an old value is history and not a corrected mistake
     latest: int = 0  # when the last of these facts began
     has_ends: bool = False
@@ -91,10 +91,11 @@ class Survey:
             found = self._snapshot.log.fetch_live(_BY_SIDE[step.inverse], refs=sorted(things), keys=keys)
         if not found:
             return None
+        zone = self._snapshot.zone
         return Reached(
             self._ends(found, step.inverse),
             example=(found[0].subject if step.inverse else found[0].object) or "something",
-            starts=frozenset(event.start.text(self._snapshot.zone) for event in found),
+            terms=frozenset((event.start.text(zone), event.expiry.text(zone)) for event in found if event.expiry),
             is_dated=any(event.valid_from_precision for event in found),
             latest=max(event.valid_from for event in found),
             has_ends=_has_ends(found),

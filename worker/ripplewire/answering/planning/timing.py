@@ -10,6 +10,8 @@ from ripplewire.answering.planning.survey import Survey
 from ripplewire.answering.reading import Question
 from ripplewire.language.cues import Cue, Said
 from ripplewire.language.dates import DateWords
+from ripplewire.language.roles import looks_like_a_verb
+from ripplewire.language.wording import ARTICLES
 from ripplewire_producers.queries import Condition, Time, is_variable, literal
 
 _ORDERS = {Cue.FIRST: "first", Cue.LAST: "last", Cue.PREVIOUS: "previous", Cue.NEXT: "next"}
@@ -84,7 +86,13 @@ class Timing:
         question, edge = self._question, draft.edges[index]
         asks_when = question.word(0) == "when" and not {"who", "what", "which"} & self._words
         said = None if asks_when else next(iter(question.said(Cue.MEANWHILE)), None)
-        if not self._has_terms(edge) or not (said or question.word(name.last) == "'s"):
+        is_too_loose = draft.start.things is None and len(draft.hops) > 1
+        if (
+            is_too_loose
+            or (said and name.first < said.first)
+            or not self._has_terms(edge)
+            or not (said or question.word(name.last) == "'s")
+        ):
             return
         for towards in self._survey.steps_from(holder.things or frozenset()):
             reached = self._survey.cross(holder.things, towards)
@@ -106,6 +114,7 @@ class Timing:
                 held = Edge(
                     holder, towards, end, Job.CONDITION, reached, Time(ever=True), unworded=unworded, beside=name.last
                 )
+                named = named.changing(index, replace(edge, before=said.first if said and said.first else None))
                 both = named.adding(held, claimed=said.indexes if said else (), cost=0.2 if said else _UNSAID_MEANWHILE)
                 yield both.timing(index, meanwhile=len(draft.edges))
                 for cue, field in ((Cue.BEGAN, "when_began"), (Cue.ENDED, "when_ended")):
@@ -170,11 +179,7 @@ class Timing:
             if give and give.pattern == index and give.kind != "sources":
                 is_running = give.kind in ("began", "duration") and bool(words & {"has", "have", "is", "since"})
                 is_any_time = not is_running
-            elif (
-                {"has", "have"} & words
-                and {"had", "been", "served", "held"} & words
-                and not self._question.is_yes_or_no
-            ):
+            elif self._is_perfect():
                 is_any_time = is_history
             else:
                 is_about_a_holder = (
@@ -190,6 +195,19 @@ class Timing:
             if is_any_time:
                 draft = draft.timing(index, ever=True)
         return draft
+
+    def _is_perfect(self) -> bool:
+        """ "Which firms has Ann run?", and not "which firms have a listed owner?"."""
+        words = [token.word for token in self._question.tokens]
+        opening = next((index for index, word in enumerate(words) if word in ("has", "have")), None)
+        if opening is None or self._words & _PRESENT:
+            return False
+        verbs = [
+            index
+            for index, word in enumerate(words)
+            if index > opening and (looks_like_a_verb(word) or word in ("had", "been", "run"))
+        ]
+        return any(words[index - 1] not in ARTICLES and not words[index].endswith("ing") for index in verbs)
 
     def _implied(self, draft: Draft, index: int) -> Draft:
         """ "Joined" and "left" need no word for the relation."""
