@@ -3,8 +3,10 @@
 import itertools
 import json
 
+from ripplewire.answering.planning.exam import paper
 from support.benchmarks import ferry_cases
 from support.service import run
+from support.writers import EXAM_REPLIES, writing
 
 
 def test_demonstrations_are_imported_once_listed_by_namespace_and_cleared(service, namespace, tmp_path):
@@ -81,3 +83,18 @@ def test_a_question_set_is_asked_strictly_of_the_ledger_beside_it_and_resumes(mo
     assert "Night Boat" in replies["3"]["reason"]
     assert "holds a run with another memory" in run(*command, "--memory", status=1).stderr
     assert "--twice does not apply" in run(*command, "--twice", status=1).stderr
+
+
+def test_a_model_that_gives_the_right_query_gets_every_answer_right(model_server, tmp_path):
+    file = tmp_path / "zoos.questions.jsonl"
+    tasks = [task for task in paper().tasks if "years ago" not in task.question]  # that answer depends on today
+    questions = [{"question": task.question, "answers": sorted(task.answers)} for task in tasks]
+    file.write_text("\n".join(map(json.dumps, questions)))
+    (tmp_path / "zoos.events.jsonl").write_text("\n".join(map(json.dumps, paper().events)))
+    model_server.reply = writing(EXAM_REPLIES)
+    command = ("eval", file, "--out", tmp_path / "run", "--split", "all", "-o", "planner=model")
+    run(*command, "--llm-url", model_server.url)
+    results = [json.loads(line) for line in (tmp_path / "run" / "results.jsonl").read_text().splitlines()]
+    assert [result["reply"] for result in results if result["mark"] != "right"] == []
+    assert len(results) == len(questions)
+    assert all("query" in result["reply"] for result in results if result["labels"])
