@@ -6,11 +6,15 @@ Nothing here is an answer. The ledger is read afresh for every hop, before any r
 import json
 from hashlib import sha256
 
+import structlog
 from sqlalchemy import bindparam, delete, select
+from sqlalchemy.exc import SQLAlchemyError
 
 from ripplewire.answering.tables import memos
-from ripplewire.storage.database import Database
+from ripplewire.storage.database import Database, DatabaseUnavailable
 from ripplewire_producers.moments import SECOND, now_micros
+
+log = structlog.get_logger()
 
 _KEPT_DAYS = 90
 _LOOK_UP = select(memos.c.body).where(
@@ -37,6 +41,7 @@ class Memo:
         self._new[key] = body
 
     def save(self) -> None:
+        """Never raises for a failed write: an answer is worth more than its cache."""
         if not self._new:
             return
         now = now_micros()
@@ -48,7 +53,10 @@ class Memo:
         replace = insert.on_conflict_do_update(
             index_elements=["namespace", "digest"], set_={"body": insert.excluded.body, "stored_at": now}
         )
-        with self._database.write(lock="ripplewire.memos") as connection:
-            connection.execute(delete(memos).where(memos.c.stored_at < now - _KEPT_DAYS * 86_400 * SECOND))
-            connection.execute(replace, rows)
+        try:
+            with self._database.write(lock="ripplewire.memos") as connection:
+                connection.execute(delete(memos).where(memos.c.stored_at < now - _KEPT_DAYS * 86_400 * SECOND))
+                connection.execute(replace, rows)
+        except (DatabaseUnavailable, SQLAlchemyError) as error:
+            log.warning("cannot keep a question's plan; it will be made again", reason=str(error))
         self._new = {}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ripplewire.answering.chains.graph import Step
 from ripplewire.answering.demonstrations.demonstration import DemoHop
-from ripplewire.language.direction import question_for
+from ripplewire.language.direction import question_for, sentence
 from ripplewire.language.wording import one_line, spoken
 from ripplewire.models.base import Message, Prompt
 
@@ -80,15 +80,75 @@ def recall(entity: str, step: Step, when: str | None, examples: Sequence[DemoHop
     if examples and not step.inverse:
         shown = [(one_line(hop.question or ""), one_line(hop.object)) for hop in examples]
         asked = (examples[0].question or "").replace(examples[0].subject, entity)
-    asked = f"{f'As of {when}: ' if when else ''}{asked} {' or '.join(among)}{'?' * bool(among)}"
+    if among:
+        asked = f"{asked} {' or '.join(among)}?"
     instruction = f"Answer with a name only. If you have never heard of it, answer {UNKNOWN}."
-    return Prompt(conversation(instruction, shown, one_line(asked, 1000)), max_tokens=24, stop=("\n",))
+    return Prompt(conversation(instruction, shown, _dated(asked, when)), max_tokens=24, stop=("\n",))
+
+
+_BLANKS = (
+    ("Hamlet", "author", "William Shakespeare"),
+    ("Ombrix Labs", "owner", UNKNOWN),
+    ("Kenya", "capital", "Nairobi"),
+    ("Sony Brook Tailors", "founder", UNKNOWN),
+    ("Nokia", "headquarters", "Espoo"),
+)
+_BLANK = "___"
+
+
+def fill_the_blank(entity: str, step: Step, when: str | None) -> Prompt:
+    examples = [(sentence(subject, relation, _BLANK), value) for subject, relation, value in _BLANKS]
+    asked = sentence(_BLANK, step.relation, entity) if step.inverse else sentence(entity, step.relation, _BLANK)
+    instruction = f"Fill in the blank. Write {UNKNOWN} if the subject is not well known."
+    return Prompt(conversation(instruction, examples, _dated(asked, when)), max_tokens=24, stop=("\n",))
+
+
+_ROWS = (
+    ("Guernica", "painter", "Pablo Picasso"),
+    ("Pelé", "nationality", "Brazil"),
+    ("Danube", "mouth", "Black Sea"),
+)
+
+
+def complete_the_row(entity: str, step: Step, when: str | None) -> Prompt:
+    examples = [(f"{subject}; {relation}; ?", value) for subject, relation, value in _ROWS]
+    asked = f"?; {spoken(step.relation)}; {entity}" if step.inverse else f"{entity}; {spoken(step.relation)}; ?"
+    instruction = "Complete the row of an encyclopedia's table with a name."
+    return Prompt(conversation(instruction, examples, _dated(asked, when)), max_tokens=24, stop=("\n",))
+
+
+def _dated(request: str, when: str | None) -> str:
+    return one_line(f"As of {when}: {request}" if when else request, 1000)
+
+
+_NAMES = (
+    ("Marie Curie", True),
+    ("Tilda Marsh-Okoye", False),
+    ("Kettering Vale Tools", False),
+    ("Ikea", True),
+    ("Sony Brook Tailors", False),
+    ("Dracula", True),
+    ("Lacrosse", True),
+    ("Ombrix Labs", False),
+)
+
+
+def is_real(name: str) -> Prompt:
+    verdicts = ("made up", "real")
+    examples = [(shown, verdicts[real]) for shown, real in _NAMES]
+    instruction = "Say whether each name is real and well known, or made up."
+    return verdict(conversation(instruction, examples, one_line(name)), verdicts)
+
+
+def parse_real(text: str) -> bool:
+    return text.lower().startswith("real")
 
 
 _NO_IDEA = re.compile(
     r"(?i)^((unknown|none|n/?a)(?=[.,;:(]|$| \(| (?-i:[a-z])).*"
     r"|not (known|available|applicable|specified|given|stated)|no (one|information|answer)"
-    r"|i (do not|don't|cannot|can't|am|have)|i'm|sorry|as an ai|there (is|are) no|.* (is|are) (unknown|not known))(?!\w)"
+    r"|i (do not|don't|cannot|can't|am|have)|i'm|sorry|as an ai|there (is|are) no"
+    r"|.* (is|are) (unknown|not known))(?!\w)"
 )
 
 

@@ -33,8 +33,8 @@ _IDLE = frozenset(
     map(
         stem,
         """serve hold get listed known considered recorded stored ledger located situated associated belong main primary
-        principal official exact actual respective particular specific find remain use go come total date number value figure
-        amount address symbol fall appear sit""".split(),
+        principal official exact actual respective particular specific find remain use go come total date number value
+        figure amount address symbol fall appear sit position role post title recognised recognized""".split(),
     )
 )
 _OWNERS = frozenset({"'s", "its", "his", "her", "their", "whose"})

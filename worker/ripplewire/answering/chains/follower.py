@@ -1,20 +1,17 @@
 """Plan a plain chain, read each hop from the ledger, and let the model recall only what it lacks."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from pydantic import ValidationError
 
-from ripplewire.answering import prompts
-from ripplewire.answering.chains import linking
+from ripplewire.answering.chains import linking, memory
 from ripplewire.answering.chains.graph import Graph, Step, Walk
 from ripplewire.answering.chains.planner import Candidate, Plan, Planner
 from ripplewire.answering.chains.support import SUPPORT, Support
 from ripplewire.answering.chains.translating import as_chain, as_query
 from ripplewire.answering.dating import names_one_time, on_its_day
-from ripplewire.answering.dialogue import sampled
 from ripplewire.answering.inquiry import Inquiry
 from ripplewire.answering.memo import digest
 from ripplewire.answering.outcome import KeyRead, Outcome
@@ -30,7 +27,6 @@ from ripplewire.ledger.identity import Entity
 from ripplewire_producers.errors import AmbiguousName
 from ripplewire_producers.queries import Query
 from ripplewire_producers.replies import Answer, MissingHop
-from ripplewire_producers.text import match_key
 
 _PLAN_FORMAT = 3  # raise it when planning changes, so that stored plans are made again
 _GAPS_BEFORE_SETTLING = 4
@@ -160,25 +156,14 @@ class _Follower:
         """Several stored names fit. If the name came from the model, it can say which it meant."""
         for source, step, crossing in walk.legs:
             if crossing.state == "recalled" and self._graph.recalled[source, step] == entity.name:
-                choice = self._recall(source, step, among=names)
+                choice = memory.recalled(self._inquiry, source.name, step, among=names)
                 return next((name for name in names if choice and likeness(choice, name) is Likeness.SAME), names[0])
         raise AmbiguousName(
             entity.name, [{"subject": name, "subject_id": self._graph.entity(name).id or ""} for name in names]
         )
 
-    def _recall(self, entity: Entity, step: Step, among: Sequence[str] = ()) -> str | None:
-        inquiry = self._inquiry
-        examples = inquiry.lexicon().examples_of(step.relation, unless_about=entity.name)
-        prompt = prompts.recall(entity.name, step, inquiry.when, examples, among)
-        replies = [
-            inquiry.dialogue.ask(
-                sampled(prompt, sample, inquiry.options.seed), prompts.parse_name, "recall a fact", remember=True
-            )
-            for sample in range(inquiry.options.samples)
-        ]
-        winner = Counter(map(match_key, replies)).most_common(1)[0][0]
-        value = next(reply for reply in replies if match_key(reply) == winner)
-        if value == prompts.UNKNOWN:
+    def _recall(self, entity: Entity, step: Step) -> str | None:
+        if (value := memory.known(self._inquiry, entity.name, step)) is None:
             return None
         if step.inverse:
             # The recalled subject's own key may be in the ledger, with another value.
@@ -209,7 +194,7 @@ class _Follower:
             return answer
         if answer.missing:
             answer.status, answer.answers = "unknown", []
-            why = "and strict forbids the model's memory" if self._inquiry.strict else "and the model does not know it"
+            why = "and strict forbids the model's memory" if self._inquiry.strict else "and the model does not show that it knows"
             answer.reason = f"the ledger has no {answer.missing.relation!r} for {answer.missing.subject}, {why}"
             if others := self._inquiry.snapshot.relations_of(walk.gaps[0][0])[:_RELATIONS_SHOWN]:
                 answer.reason += f"; {answer.missing.subject} has {', '.join(others)}"

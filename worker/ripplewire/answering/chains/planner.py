@@ -14,7 +14,7 @@ from ripplewire.answering.inquiry import Inquiry
 from ripplewire.answering.naming import Name
 from ripplewire.answering.prompts import Proposal
 from ripplewire.language.cues import Cue
-from ripplewire.language.roles import Role
+from ripplewire.language.roles import Role, is_idle
 from ripplewire.language.wording import asked_by
 
 _CANDIDATES_KEPT = 40
@@ -126,6 +126,6 @@ class Planner:
         doubtful.update(
             index
             for index, role in enumerate(roles)
-            if role in (Role.LINK, Role.ASKED) and found.fit.word_at(index) in strange
+            if role in (Role.LINK, Role.ASKED) and found.fit.word_at(index) in strange and not is_idle(question.word(index))
         )
         return question.phrases(sorted(index for index in doubtful & unexplained if roles[index] is not Role.LABEL))

@@ -90,7 +90,7 @@ class Chooser:
         doubts: dict[str, list[str]] = {}
         for scored in self._readings[:_READINGS_KEPT]:
             if scored.draft.is_stored:
-                doubts.setdefault(outline(self._query(scored)), self._question.phrases(self._doubts(scored)))
+                doubts.setdefault(outline(self._query(scored)), self._question.phrases(self._audit(scored).grave_doubts()))
         return {key: words for key, words in doubts.items() if words}
 
     def _judge_one_hop(self, best: Scored) -> tuple[Scored | None, list[str]]:
@@ -104,10 +104,11 @@ class Chooser:
         rivals = [rival for rival in rivals if rival.draft.names == rivals[0].draft.names]
         odds = relevance.odds_of(self._inquiry, self._clues, self._survey, rivals)
         chance, winner = max(zip(odds, rivals, strict=True), key=lambda pair: pair[0])
-        if chance < _CERTAIN and self._names_another(winner):
-            chance = _UNLIKELY - 1
+        is_certain = chance >= _CERTAIN or winner.draft.edges[0].fits_its_period
+        if not is_certain and self._names_another(winner):
+            return None, [rival.draft.edges[0].relation for rival in rivals]
         is_likely = chance >= _LIKELY or (chance >= _UNLIKELY and self._model_agrees(winner))
-        if is_likely and (chance >= _CERTAIN or self._is_the_same_noun(winner)):
+        if is_likely and (is_certain or self._is_the_same_noun(winner)):
             return winner, []
         return None, [rival.draft.edges[0].relation for rival in rivals]
 

@@ -39,6 +39,12 @@ class Audit:
             }
         )
 
+    def grave_doubts(self) -> list[int]:
+        """In a long chain, a stray verb is more often a turn of phrase than a further hop."""
+        stray = {one.place for one in self._scored.omissions if one.role is Role.OTHER and not one.is_binding}
+        is_long = len(self._draft.edges) > 1
+        return sorted({*(place for place in self.doubts() if not is_long or place not in stray), *self._beyond_a_noun()})
+
     def is_evident(self) -> bool:
         """Every hop has a clear word or needs none, and nothing is left over, so no model need judge it."""
         if (

@@ -38,7 +38,9 @@ class Paths:
             for _ in range(_MOST_HOPS + 1):
                 yield from beam
                 longer = [longer for draft in beam if draft.is_stored for longer in self._extended(draft)]
-                beam = sorted(longer, key=self._scorer.rough_cost)[:_BEAM]
+                longer.sort(key=self._scorer.rough_cost)
+                stored, lacking = [one for one in longer if one.is_stored], [one for one in longer if not one.is_stored]
+                beam = stored[:_BEAM] + lacking[:_BEAM]
 
     def _starts(self) -> Iterator[Draft]:
         anything = Node("?x", None)
@@ -107,9 +109,8 @@ class Paths:
         before = name.first - 1
         while before >= 0 and (roles[before] is Role.LABEL or question.word(before) == "the"):
             before -= 1
-        is_placed = question.word(before) in ("in", "from", "at", "on", "are") or is_any_thing(
-            question.word(draft.names[-1].last)
-        )
+        is_placed = question.word(before) in ("in", "from", "at", "on", "are")
+        is_placed |= Role.HEAD in roles[name.last : name.last + 1] or is_any_thing(question.word(name.last))
         is_placed |= any(role is Role.HEAD and is_any_thing(question.word(index)) for index, role in enumerate(roles))
         return is_placed and [way for way in self._survey.steps_from(draft.start.things) if way.inverse] == [step]
 

@@ -160,9 +160,10 @@ class Scorer:
 
     def _are_distinct(self, draft: Draft, words: Sequence[int | None]) -> bool:
         chosen = [word for word in words if word is not None]
-        # "Release year" is one hop, and not two.
+        # "Release year" is one hop and not two, as is "country of origin".
         relations = {word: edge.relation for word, edge in zip(words, draft.edges, strict=True) if word is not None}
-        return len(set(chosen)) == len(chosen) and all(relations.get(word + 1) != relations[word] for word in chosen)
+        following = {word: word + 1 + (self._question.word(word + 1) == "of") for word in chosen}
+        return len(set(chosen)) == len(chosen) and all(relations.get(following[word]) != relations[word] for word in chosen)
 
     def _direction_cost(self, draft: Draft, edge: Edge, word: int, roles: Sequence[Role]) -> float:
         if edge.job is not Job.HOP or is_mutual(edge.relation):
