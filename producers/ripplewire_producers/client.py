@@ -150,7 +150,7 @@ class Client:
         *,
         namespace: str = "default",
         strategy: str | None = None,
-        strict: bool = False,
+        strict: bool | None = None,
         at: When | None = None,
         known_at: When | None = None,
         position: int | None = None,

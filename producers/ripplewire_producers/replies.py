@@ -162,7 +162,7 @@ class QuestionRequest(BaseModel):
     question: str
     namespace: str = "default"
     strategy: str | None = None
-    strict: bool = False
+    strict: bool = Field(default=False, description="Take no hop from memory. If left out, a setting decides.")
     at: str | None = None
     known_at: str | None = None
     position: int | None = Field(default=None, ge=0, lt=2**63)

@@ -1,6 +1,7 @@
 """The engine over a real ledger, encoder and index. The model is scripted, so that its faults can be chosen."""
 
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, time, timedelta
 
 import pytest
 
@@ -8,11 +9,14 @@ from ripplewire.answering.demonstrations.demonstration import Demonstration
 from ripplewire.answering.demonstrations.pool import Pool
 from ripplewire.answering.engine import Engine
 from ripplewire.answering.outcome import KeyRead
+from ripplewire.answering.querying.words import in_words
 from ripplewire.index.access import OwnIndex
 from ripplewire.index.edge import EdgeStore
 from ripplewire.index.indexer import Indexer
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.models.base import ModelUnavailable, Reply
+from ripplewire.storage.database import DatabaseUnavailable
+from ripplewire_producers.moments import to_datetime
 from support.answering import Desk, ScriptedModel
 
 SPOUSE = "Who is the spouse of the CEO of Acme?"
@@ -129,7 +133,7 @@ def test_strict_names_the_missing_hop_and_serves_no_nearby_fact_in_its_place(fir
 
 def test_a_verb_finds_the_relation_that_it_describes_and_a_later_exact_one_takes_over(desk):
     desk.state("Sara Voss | advisor | Amal Haddad", "Sara Voss | room | D-114")
-    desk.model.script["plan"] = "Sara Voss > supervisor"
+    desk.model.script["judge"] = "Yes"
     outcome = desk.outcome("Who supervises Sara Voss?", strict=True)
     assert outcome.answer.answer == "Amal Haddad"
     assert 'is taken to mean "advisor"' in outcome.answer.thought
@@ -187,14 +191,15 @@ def test_the_ledger_overrides_a_remembered_recall_even_under_another_relation_na
     desk.model.script["recall"] = "Old Flame"
     outcome = desk.outcome(SPOUSE)
     assert [hop.origin for hop in outcome.answer.hops] == ["ledger", "model"]
-    assert outcome.reads == [KeyRead("Acme", None, "CEO"), KeyRead("Jane", None, None)]
+    assert {KeyRead("Acme", None, "CEO"), KeyRead("Jane", None, None)} <= set(outcome.reads)
     assert desk.ask(SPOUSE).usage.model_calls == 0
     desk.state("Jane | married to | Tom")
     assert desk.ask(SPOUSE).answer == "Tom"
 
 
 def test_an_answer_reads_only_the_keys_of_its_chain(firms):
-    assert firms.outcome(SPOUSE).reads == [KeyRead("Acme", None, "CEO"), KeyRead("Jane Smith", None, "spouse")]
+    keys = [read for read in firms.outcome(SPOUSE).reads if not read.identity_only]
+    assert keys == [KeyRead("Acme", None, "CEO"), KeyRead("Jane Smith", None, "spouse")]
     assert KeyRead("Norrail", None, "operator", True) in firms.outcome("Which line does Norrail operate?").reads
 
 
@@ -287,12 +292,114 @@ def test_a_short_name_that_fits_two_people_is_ambiguous(desk):
     assert (answer.status, {one["subject"] for one in answer.candidates}) == ("ambiguous", {"Jane Smith", "John Smith"})
 
 
-def test_a_comparison_is_reasoned_over_the_facts_that_it_cites(firms):
-    firms.model.script["reason"] = "Thought: They differ.\nAnswer: No."
+def test_a_comparison_is_made_by_code_from_the_facts_that_it_cites(firms):
     answer = firms.ask("Do Acme and Globex have the same CEO?")
-    assert (answer.answer, [hop.object for hop in answer.hops]) == ("no", ["Jane Smith", "Ola Berg"])
-    assert "The CEO of Globex is Ola Berg" in firms.model.asked("reason")[0].messages[-1]["content"]
-    assert firms.ask("Which has more employees, Acme or Initech?", strict=True).missing.subject == "Initech"
+    assert (answer.answer, answer.usage.model_calls) == ("no", 0)
+    assert "Jane Smith" in [hop.object for hop in answer.hops]
+    assert firms.ask("Which has more employees, Acme or Initech?").missing.subject == "Initech"
+
+
+def test_an_answer_shows_its_query_in_words_and_as_json(firms):
+    answer = firms.ask(SPOUSE)
+    assert answer.thought.startswith(in_words(answer.query))
+    assert [(pattern.subject, pattern.relation) for pattern in answer.query.match] == [
+        ("Acme", "CEO"),
+        ("?x", "spouse"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [
+        ("Who is the interim CEO of Acme?", "interim"),
+        ("Who was the second CEO of Acme?", "second"),
+        ("Why is Jane Smith the CEO of Acme?", "Why"),
+        ("Who was the CEO of Acme during the strike?", "during"),
+        ("Which foreign companies does Acme own?", "foreign"),
+        ("Who is not the CEO of Acme?", "not"),
+    ],
+)
+def test_what_was_not_understood_is_named_beside_the_nearest_question(firms, question, words):
+    firms.model.script |= {"judge": "Yes", "recall": "Someone Else"}
+    answer = firms.ask(question)
+    not_understood, _, suggestion = answer.reason.partition("; the nearest question")
+    assert (answer.status, answer.answers) == ("unknown", [])
+    assert not_understood.startswith("not understood") and words in not_understood
+    assert "Acme" in suggestion
+
+
+def test_a_verdict_is_over_every_value_however_many(desk):
+    desk.state(*(f"+Acme | owns | Firm {number}" for number in range(150)))
+    assert desk.ask("Does Acme own Firm 149?").answer == "yes"
+    assert desk.ask("How many companies does Acme own?").answer == "150"
+    assert len(desk.ask("What does Acme own?").answers) == 150
+
+
+def test_a_short_name_works_as_soon_as_it_is_recorded_and_is_said(desk):
+    desk.model.script["same name"] = "Yes"
+    assert desk.ask("Where was Niccol born?", strict=True).status == "unknown"
+    desk.state("Brian Niccol | birthplace | Miami")
+    answer = desk.ask("Where was Niccol born?", strict=True)
+    assert (answer.answer, '"Niccol" is taken to mean Brian Niccol' in answer.thought) == ("Miami", True)
+
+
+def test_previous_respects_aliases(desk):
+    for person, start in (("Ann", "2010"), ("Robert Lind", "2015"), ("Bob Lind", "2020")):
+        desk.state(f"Acme | CEO | {person}", valid_from=start)
+    desk.record({"op": "alias", "subject": "Bob Lind", "object": "Robert Lind"})
+    assert desk.ask("Who was the previous CEO of Acme?").answer == "Ann"
+
+
+def test_an_answer_about_yesterday_goes_stale_at_midnight(desk):
+    desk.state("Acme | CEO | Ann", valid_from="2010")
+    outcome = desk.outcome("Who was the CEO of Acme yesterday?")
+    assert outcome.answer.answer == "Ann"
+    assert to_datetime(outcome.stale_at).time() == time(0)
+    assert timedelta(0) < to_datetime(outcome.stale_at) - datetime.now(UTC) <= timedelta(days=1)
+
+
+@pytest.mark.parametrize(
+    ("second", "is_real", "third", "expected"),
+    [
+        ("Tom Reyes", "made up", "Other", "Tom Reyes"),
+        ("unknown", "real", "Tom Reyes", "Tom Reyes"),
+        ("unknown", "made up", "Tom Reyes", None),
+        ("Liv Aas", "real", "Kim Ito", None),
+    ],
+)
+def test_memory_is_used_only_if_the_model_agrees_with_itself(desk, second, is_real, third, expected):
+    desk.state("Acme | CEO | Jane")
+    desk.model.script |= {
+        "recall": "Tom Reyes",
+        "recall again": second,
+        "is real": is_real,
+        "recall a third way": third,
+    }
+    assert desk.ask(SPOUSE).answer == expected
+
+
+def test_a_name_that_begins_like_a_refusal_is_a_name(desk):
+    desk.model.script["recall"] = "Na Hong-jin"
+    assert desk.ask("Who is the director of The Wailing?").answer == "Na Hong-jin"
+
+
+def test_an_answer_outlives_a_failed_write_to_the_cache(desk, monkeypatch):
+    def full(*_, **__):
+        raise DatabaseUnavailable("the disk is full")
+
+    desk.state("Acme | CEO | Jane")
+    monkeypatch.setattr(desk.ledger.database, "write", full)
+    assert desk.ask("Who is the CEO of Acme?").answer == "Jane"
+
+
+def test_a_plan_is_not_reused_for_another_model(desk, monkeypatch):
+    desk.state("Sara Voss | advisor | Amal Haddad", "Sara Voss | room | D-114")
+    desk.model.script["judge"] = "Yes"
+    question = "Who supervises Sara Voss?"
+    assert [desk.ask(question, strict=True).usage.model_calls for _ in range(2)] == [1, 0]
+    monkeypatch.setattr(desk.model, "name", "another")
+    desk.model.script["judge"] = "No"
+    assert desk.ask(question, strict=True).status == "unknown"
 
 
 @pytest.mark.parametrize("strategy", ["chain", "ripplecot", "ike"])
@@ -334,11 +441,11 @@ def test_a_model_that_is_down_is_left_for_the_queue_to_retry(desk):
         desk.ask("Who is the author of Dracula?")
 
 
-def test_the_model_plans_what_the_words_leave_in_doubt(desk):
-    desk.state("Blue Hill | vintner | Ana Paz", "Blue Hill | grape | Malbec")
-    desk.model.script["plan"] = "Blue Hill > vintner"
-    assert desk.ask("Who ferments Blue Hill?").answer == "Ana Paz"
-    assert len(desk.model.asked("plan")) == 1
+def test_the_model_plans_a_chain_that_the_words_leave_in_doubt(desk):
+    desk.state("Blue Hill | owner | Ana Paz")
+    desk.model.script |= {"plan": "Blue Hill > owner > tutor", "recall": "Leo Ruiz"}
+    answer = desk.ask("Who tutored the owner of Blue Hill?")
+    assert (answer.answer, answer.hops[-1].relation, len(desk.model.asked("plan"))) == ("Leo Ruiz", "tutor", 1)
 
 
 def test_imported_demonstrations_teach_a_namespace_its_own_jargon(desk):

@@ -10,6 +10,9 @@ from ripplewire_producers.replies import QuestionRequest
 PURPOSES = {
     "Write the thing": "plan",
     "Answer with a name": "recall",
+    "Fill in the blank": "recall again",
+    "Complete the row": "recall a third way",
+    "Say whether each name": "is real",
     "Do the two names": "same name",
     "Say whether the two names": "doubtful name",
     "Say whether the two terms": "same relation",
@@ -40,13 +43,17 @@ class ScriptedModel:
     def __init__(self):
         self.script = dict(KNOWS_NOTHING)
         self.calls = []
+        self._recalled = "unknown"
 
     def complete(self, prompt, deadline):
         purpose = next(name for start, name in PURPOSES.items() if prompt.messages[0]["content"].startswith(start))
         self.calls.append((purpose, prompt))
-        reply = self.script.get(purpose, "I have no idea.")
+        # Unless a test says otherwise, the model remembers the same in every wording.
+        reply = self.script.get(purpose, self._recalled if purpose.startswith("recall ") else "I have no idea.")
         reply = reply.pop(0) if isinstance(reply, list) else reply
         reply = reply(prompt.messages[-1]["content"]) if callable(reply) else reply
+        if purpose == "recall":
+            self._recalled = reply
         return reply if isinstance(reply, Reply) else Reply(reply, False, 10, 2)
 
     def asked(self, purpose):

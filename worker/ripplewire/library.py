@@ -10,7 +10,7 @@ from ripplewire.answering.querying.requests import answer_query
 from ripplewire.core import Core
 from ripplewire.index.search import search_facts
 from ripplewire.ledger.reads import diff_page, history_page
-from ripplewire.questions.requests import first_problem, question_request
+from ripplewire.questions.requests import first_problem, question_request, with_default_strictness
 from ripplewire.settings import load_settings
 from ripplewire_producers.moments import When
 from ripplewire_producers.queries import Query, QueryRequest
@@ -120,7 +120,7 @@ class Ripplewire:
         *,
         namespace: str = "default",
         strategy: str | None = None,
-        strict: bool = False,
+        strict: bool | None = None,
         at: When | None = None,
         known_at: When | None = None,
         position: int | None = None,
@@ -130,6 +130,7 @@ class Ripplewire:
         how = {"namespace": namespace, "strategy": strategy, "strict": strict, "options": options}
         clocks = {"at": at, "known_at": known_at, "position": position}
         request = question_request(self._ledger.zone, {"question": question, **how, **clocks})
+        request = with_default_strictness(request, self._core.settings.strict)
         return self._core.answer(request).answer.model_copy(update=request.as_asked())
 
     def close(self) -> None:

@@ -39,6 +39,7 @@ class Settings(BaseSettings):
     llm_model: str | None = None
     llm_api_key: str | None = None
 
+    strict: bool = False
     answer_concurrency: int = Field(default=32, ge=1)
     question_timeout: float = Field(default=300, gt=0)
     outage_patience: float = Field(default=180, ge=0)

@@ -29,9 +29,9 @@ def on_its_day(strategy: Strategy) -> Strategy:
             outcome = strategy(replace(inquiry, snapshot=inquiry.snapshot.moved_to(day), when=day.isoformat()))
             outcome.answer.thought = f"As of {day}: {outcome.answer.thought or ''}".strip()
             outcomes.append(outcome)
-            if _is_from_the_ledger(outcome.answer):
+            if is_from_the_ledger(outcome.answer):
                 break
-        chosen = outcomes[-1] if _is_from_the_ledger(outcomes[-1].answer) else outcomes[0]
+        chosen = outcomes[-1] if is_from_the_ledger(outcomes[-1].answer) else outcomes[0]
         return Outcome(chosen.answer, [read for outcome in outcomes for read in outcome.reads])
 
     return answer
@@ -51,5 +51,5 @@ def when_its_dates_move(inquiry: Inquiry) -> int | None:
     return parse_moment(snapshot.at.astimezone(snapshot.zone).date() + timedelta(days=1), snapshot.zone).micros
 
 
-def _is_from_the_ledger(answer: Answer) -> bool:
+def is_from_the_ledger(answer: Answer) -> bool:
     return answer.status == "answered" and all(hop.origin == "ledger" for hop in answer.hops)

@@ -114,7 +114,12 @@ class _Finder:
         """Stored names that are written with other accents, punctuation or legal form; longest first."""
         for first, last in self._stretches(2 * _LONGEST_GUESS):
             is_a_prefix = self._text[self._tokens[last - 1].end :].startswith("-")  # "co-wrote" has no legal form
-            is_a_kind = last - first > 1 and not self._capital[last - 1] and is_a_sort(self._tokens[last - 1].word) and self._has_capitals
+            is_a_kind = (
+                last - first > 1
+                and not self._capital[last - 1]
+                and is_a_sort(self._tokens[last - 1].word)
+                and self._has_capitals
+            )
             if not (is_a_prefix or is_a_kind) and (same := index.same(self._stretch(first, last))):
                 yield self.name(first, last, stored=same)
 

@@ -70,7 +70,8 @@ class Question:
         """The tokens that no right reading can leave out, names aside."""
         opening = [said for said in self.said(Cue.WHEN, Cue.SOURCES) if said.first < 3]
         joining = [said for said in self.said(Cue.MEANWHILE) if said.last < len(self.tokens)]
-        places = {index for said in (*self.said(*BINDING), *opening, *joining) for index in said.indexes}
+        changing = [said for said in self.said(Cue.BEGAN) if any(date.lead != "between" for date in self.dates)]
+        places = {index for said in (*self.said(*BINDING), *opening, *joining, *changing) for index in said.indexes}
         places.update(index for date in self.dates for index in self.indexes(date))
         places.update(index for figure in self.figures for index in self.indexes(figure))
         return places.union(index for index, token in enumerate(self.tokens) if token.word in QUALIFIERS)
@@ -87,8 +88,15 @@ class Question:
 
     def roles(self, used: Sequence[Name]) -> list[Role]:
         """Each token's part in the sentence, if these are the names that it is about."""
-        dated = {index for date in self.dates for index in self.indexes(date)}
-        return roles_of(self.text, self.tokens, {index for name in used for index in name.indexes}, dated)
+        named = frozenset(index for name in used for index in name.indexes)
+        if named not in self._roles:
+            dated = {index for date in self.dates for index in self.indexes(date)}
+            self._roles[named] = roles_of(self.text, self.tokens, named, dated)
+        return self._roles[named]
+
+    @cached_property
+    def _roles(self) -> dict[frozenset[int], list[Role]]:
+        return {}
 
 
 def read_question(asked: str, snapshot: Snapshot, directory: Directory) -> Question:

@@ -16,7 +16,10 @@ from ripplewire_producers.text import load_json
 app = typer.Typer()
 
 Strategy = Annotated[str | None, typer.Option(help="How to answer; docs/answering.md lists the strategies.")]
-Strict = Annotated[bool, typer.Option("--strict", help="Take no hop from the model's memory.")]
+Strict = Annotated[
+    bool | None,
+    typer.Option(help="Take no hop from the model's memory. Default: the STRICT setting.", show_default=False),
+]
 Options = Annotated[
     list[str] | None, typer.Option("--option", "-o", metavar="NAME=VALUE", help="A setting of the strategy.")
 ]
@@ -32,7 +35,7 @@ def ask(
         Path | None, typer.Option(help="Where --file writes its answers. Default: FILE.answers.jsonl.")
     ] = None,
     strategy: Strategy = None,
-    strict: Strict = False,
+    strict: Strict = None,
     option: Options = None,
     at: At = None,
     known_at: KnownAt = None,
@@ -48,7 +51,7 @@ def ask(
 
     if (question is None) == (file is None):
         raise InvalidInput(None, "give either a question or --file")
-    how = {"namespace": namespace, "strategy": strategy, "strict": strict, "options": parse_options(option)}
+    how = {"namespace": namespace, "strategy": strategy, **strictness(strict), "options": parse_options(option)}
     request = how | {"at": at, "known_at": known_at, "position": position}
     client = connect(url)
     if file:
@@ -117,6 +120,10 @@ def questions(
         return print_json(reply)
     rows = [(q["id"], q["status"], q["question"], q["answer"] or q["reason"] or "") for q in reply["questions"]]
     return print_table(("id", "status", "question", "answer"), rows) if rows else say("No questions.")
+
+
+def strictness(strict: bool | None) -> dict[str, bool]:
+    return {} if strict is None else {"strict": strict}
 
 
 def parse_options(pairs: list[str] | None) -> dict[str, Any]:

@@ -95,7 +95,9 @@ def _request(row: Row, defaults: Json) -> Json:
     fields = row.value if isinstance(row.value, dict) else {"question": row.value}
     if undecodable(str(fields.get("question"))):
         raise InvalidInput("question", "holds bytes that are not text in the file's encoding")
-    return question_request(time_zone("UTC"), defaults | fields).model_dump(exclude_defaults=True)
+    request = question_request(time_zone("UTC"), defaults | fields)
+    # A `strict` of false is kept, since the service's default may be true.
+    return request.model_dump(exclude_defaults=True) | request.model_dump(include={"strict"}, exclude_unset=True)
 
 
 def _earlier_results(out: Path, requests: dict[int, Json]) -> dict[int, Json]:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import typer
 
-from ripplewire.cli.ask import Options, Strategy, Strict, parse_options
+from ripplewire.cli.ask import Options, Strategy, Strict, parse_options, strictness
 from ripplewire.cli.options import AsJson, At, Limit, Namespace, Url, connect, event_identities
 from ripplewire.cli.output import counted, note, print_json, print_table, say, short_time
 from ripplewire.cli.ripple_views import describe_edit, show_change, show_edit, show_watch
@@ -24,7 +24,7 @@ app = typer.Typer()
 def watch(
     question: str,
     strategy: Strategy = None,
-    strict: Strict = False,
+    strict: Strict = None,
     option: Options = None,
     at: At = None,
     wait: Annotated[bool, typer.Option(help="Wait for the first answer.")] = True,
@@ -35,7 +35,13 @@ def watch(
     """Keep a question answered. Each edit that changes its answer is recorded."""
     from ripplewire.watching.replies import Watch
 
-    how = {"namespace": namespace, "strategy": strategy, "strict": strict, "options": parse_options(option), "at": at}
+    how = {
+        "namespace": namespace,
+        "strategy": strategy,
+        **strictness(strict),
+        "options": parse_options(option),
+        "at": at,
+    }
     reply = connect(url).request("POST", "/v1/watches", params={"wait": wait}, json={"question": question, **how})
     if as_json:
         return print_json(reply)

@@ -52,7 +52,6 @@ BINDING = frozenset(Cue) - {
     Cue.NOW,
     Cue.EVER,
     Cue.ALSO,
-    Cue.ABOUT,
     Cue.CHANGES,
     Cue.BEGAN,
     Cue.SOURCES,
@@ -106,7 +105,7 @@ _PHRASES = {
         nor, isn't, aren't, wasn't, weren't, doesn't, don't, didn't, hasn't, haven't""",
     Cue.EXCEPT: "except, excluding, other than, apart from, aside from, besides",
     Cue.BEYOND: """why, how come, should, would, could, might, second, third, fourth, fifth, penultimate, average, mean,
-        median, sum, combined, percentage, proportion, difference, how often, how many times, if, unless""",
+        median, sum, combined, percentage, proportion, difference, how often, how many times, twice, if, unless""",
 }
 
 

@@ -20,7 +20,7 @@ _LARGEST_BATCH = 16
 _GATHER_SECONDS = 0.01
 _LONGEST_PROMPT = 4_096
 # CTranslate2 never evicts a cached prefix, so past this many tokens (0.4 MB each) the model is loaded afresh.
-_MOST_CACHED_TOKENS = 3_000
+_MOST_CACHED_TOKENS = 4_000
 # Time spent downloading and loading is not held against a question.
 _SECONDS_AFTER_LOADING = 120
 

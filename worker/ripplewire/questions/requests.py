@@ -34,6 +34,11 @@ def checked(request: QuestionRequest, zone: tzinfo) -> QuestionRequest:
     return request
 
 
+def with_default_strictness(request: QuestionRequest, strict: bool) -> QuestionRequest:
+    """For a request that does not say."""
+    return request if "strict" in request.model_fields_set else request.model_copy(update={"strict": strict})
+
+
 def first_problem(errors: Any) -> InvalidInput:
     """The first of pydantic's errors, as one of ours."""
     first = errors[0]

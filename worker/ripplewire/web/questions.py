@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field
 
 from ripplewire.core import Core
-from ripplewire.questions.requests import checked
+from ripplewire.questions.requests import checked, with_default_strictness
 from ripplewire.web.access import Caller, CallerDep
 from ripplewire.web.dependencies import CoreDep, Limit, Namespace
 from ripplewire_producers.errors import InvalidInput
@@ -88,6 +88,7 @@ def retry_question(id: str, core: CoreDep, caller: CallerDep) -> Answer:
 def _submit(core: Core, caller: Caller, requests: list[QuestionRequest], ids: list[str] | None = None) -> list[Answer]:
     for request in requests:
         caller.require("read", checked(request, core.settings.zone).namespace)
+    requests = [with_default_strictness(request, core.settings.strict) for request in requests]
     added, answers = core.questions.submit(requests, ids)
     for request, answer in zip(requests, answers, strict=True):
         if (answer.namespace, answer.question) != (request.namespace, request.question):

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
-from ripplewire.questions.requests import checked
+from ripplewire.questions.requests import checked, with_default_strictness
 from ripplewire.watching.changes import ChangeLog
 from ripplewire.watching.impact import impact_of
 from ripplewire.watching.replies import Impact, Watch, WatchChange
@@ -39,6 +39,7 @@ async def create_watch(
 ) -> Watch:
     """Keep a question answered. 201 with its first answer; 202 if that is not waited for, or takes too long."""
     caller.require("write", checked(request, core.settings.zone).namespace)
+    request = with_default_strictness(request, core.settings.strict)
     watches = Watches(core.ledger)
     watch = await run_in_threadpool(lambda: watches.get(watches.create([request], caller.name)[0]))
     await run_in_threadpool(core.broker.wake, "watch")

@@ -12,6 +12,7 @@ from ripplewire.answering.chains.planner import Candidate, Plan, Planner
 from ripplewire.answering.chains.support import SUPPORT, Support
 from ripplewire.answering.chains.translating import as_chain, as_query
 from ripplewire.answering.dating import names_one_time, on_its_day
+from ripplewire.answering.dialogue import BadReply
 from ripplewire.answering.inquiry import Inquiry
 from ripplewire.answering.memo import digest
 from ripplewire.answering.outcome import KeyRead, Outcome
@@ -34,8 +35,11 @@ _MOST_GAPS = 12
 _RELATIONS_SHOWN = 8
 
 
-def answer_by_chain(inquiry: Inquiry, rejected: Collection[str] = ()) -> Outcome | None:
-    """None if the question is no plain chain. `rejected` are relations that are known not to answer it in one hop."""
+def answer_by_chain(inquiry: Inquiry, rejected: Collection[str], is_needed: bool) -> Outcome | None:
+    """None if the question is no plain chain. `rejected` are relations that are known not to answer it in one hop.
+
+    A model that cannot plan it fails the question only if the caller has nothing else to say: if this `is_needed`.
+    """
     question = inquiry.question
     if (
         question.is_yes_or_no
@@ -44,7 +48,12 @@ def answer_by_chain(inquiry: Inquiry, rejected: Collection[str] = ()) -> Outcome
     ):
         return None
     undated = replace(inquiry, question=without_dates(question, inquiry.snapshot, inquiry.studies.directory))
-    plan = _plan(undated, Graph(inquiry.snapshot, question.chosen_ids))
+    try:
+        plan = _plan(undated, Graph(inquiry.snapshot, question.chosen_ids))
+    except BadReply:
+        if is_needed:
+            raise
+        return None
     candidates = [one for one in plan.candidates if len(one.steps) > 1 or one.steps[0].relation not in rejected]
     if not candidates:
         return None
@@ -194,7 +203,11 @@ class _Follower:
             return answer
         if answer.missing:
             answer.status, answer.answers = "unknown", []
-            why = "and strict forbids the model's memory" if self._inquiry.strict else "and the model does not show that it knows"
+            why = (
+                "and strict forbids the model's memory"
+                if self._inquiry.strict
+                else "and the model does not show that it knows"
+            )
             answer.reason = f"the ledger has no {answer.missing.relation!r} for {answer.missing.subject}, {why}"
             if others := self._inquiry.snapshot.relations_of(walk.gaps[0][0])[:_RELATIONS_SHOWN]:
                 answer.reason += f"; {answer.missing.subject} has {', '.join(others)}"

@@ -29,7 +29,9 @@ def recalled(inquiry: Inquiry, entity: str, step: Step, among: Sequence[str] = (
     """Its reply to the plain question, unchecked."""
     examples = inquiry.lexicon().examples_of(step.relation, unless_about=entity)
     prompt = prompts.recall(entity, step, inquiry.when, examples, among)
-    replies = [_ask(inquiry, sampled(prompt, sample, inquiry.options.seed)) for sample in range(inquiry.options.samples)]
+    replies = [
+        _ask(inquiry, sampled(prompt, sample, inquiry.options.seed)) for sample in range(inquiry.options.samples)
+    ]
     winner = Counter(map(match_key, replies)).most_common(1)[0][0]
     value = next(reply for reply in replies if match_key(reply) == winner)
     return None if value == prompts.UNKNOWN else value

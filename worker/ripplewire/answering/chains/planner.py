@@ -126,6 +126,8 @@ class Planner:
         doubtful.update(
             index
             for index, role in enumerate(roles)
-            if role in (Role.LINK, Role.ASKED) and found.fit.word_at(index) in strange and not is_idle(question.word(index))
+            if role in (Role.LINK, Role.ASKED)
+            and found.fit.word_at(index) in strange
+            and not is_idle(question.word(index))
         )
         return question.phrases(sorted(index for index in doubtful & unexplained if roles[index] is not Role.LABEL))

@@ -77,7 +77,7 @@ class Chooser:
             is_sure = False
         return Choice(
             query=self._query(best),
-            doubted={} if is_sure else self._doubted(),
+            doubted=self._doubted() if not is_sure or len(best.draft.edges) > 2 else {},
             not_understood=not_understood,
             is_sure=is_sure,
             restrictions=question.phrases(self._audit(best).restrictions()),
@@ -90,7 +90,9 @@ class Chooser:
         doubts: dict[str, list[str]] = {}
         for scored in self._readings[:_READINGS_KEPT]:
             if scored.draft.is_stored:
-                doubts.setdefault(outline(self._query(scored)), self._question.phrases(self._audit(scored).grave_doubts()))
+                doubts.setdefault(
+                    outline(self._query(scored)), self._question.phrases(self._audit(scored).grave_doubts())
+                )
         return {key: words for key, words in doubts.items() if words}
 
     def _judge_one_hop(self, best: Scored) -> tuple[Scored | None, list[str]]:

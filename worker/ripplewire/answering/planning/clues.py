@@ -12,6 +12,7 @@ from ripplewire.language.verbs import base_form
 from ripplewire.language.wording import QUALIFIERS, TELLING_QUESTION_WORDS, label_words
 
 FAINT = 0.2  # a word that points less strongly than this is no word for the relation
+CLEAR = 0.55  # and one that points this strongly is a clear word for it
 _MOST_WORDS = 40
 _TAUGHT = 0.55
 _WHERE_IS_A_PLACE = 0.4
@@ -64,6 +65,10 @@ class Clues:
             relation: {place: float(gain) for place, gain in zip(self.places, gains[:, column], strict=True)}
             for column, relation in enumerate(self.relations)
         }
+        self._words = {
+            relation: sorted((place for place in gains if gains[place] >= FAINT), key=gains.__getitem__, reverse=True)
+            for relation, gains in self._gains.items()
+        }
         self._spelt = {
             (self.places[row], self.relations[column])
             for row, column in np.argwhere(evidence.spelt[:, : vocabulary.stored])
@@ -112,8 +117,7 @@ class Clues:
 
     def words_for(self, relation: str) -> list[int]:
         """Strongest first."""
-        gains = self._gains[relation]
-        return sorted((place for place in self.places if gains[place] >= FAINT), key=lambda place: -gains[place])
+        return self._words[relation]
 
     def strength(self, relation: str) -> float:
         return max(self._gains[relation].values(), default=0.0)

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ripplewire.answering.planning.clues import FAINT, Clues
+from ripplewire.answering.planning.clues import CLEAR, FAINT, Clues
 from ripplewire.answering.planning.drafts import Edge, Job
-from ripplewire.answering.planning.scoring import Omission, Scored
+from ripplewire.answering.planning.omissions import Omission
+from ripplewire.answering.planning.scoring import Scored
 from ripplewire.answering.reading import Question
 from ripplewire.language.cues import Cue
 from ripplewire.language.direction import Form, form_of
@@ -13,8 +14,7 @@ from ripplewire.language.roles import Role, is_a_sort, is_idle
 from ripplewire.language.wording import FORMS_OF_DO, PREPOSITIONS
 
 _SLIGHT = 0.45  # an omission that costs less is as good as accounted for
-# How strongly a word must point to a relation to be a word for it at all, and to be a clear one.
-_FAIR, _CLEAR = 0.35, 0.55
+_FAIR = 0.35  # one relation of a reading may have a word that points to it only this strongly
 _MEANS_ANOTHER = 0.7
 _RELATIVES = frozenset({"that", "who", "which", "whose"})
 
@@ -43,7 +43,9 @@ class Audit:
         """In a long chain, a stray verb is more often a turn of phrase than a further hop."""
         stray = {one.place for one in self._scored.omissions if one.role is Role.OTHER and not one.is_binding}
         is_long = len(self._draft.edges) > 1
-        return sorted({*(place for place in self.doubts() if not is_long or place not in stray), *self._beyond_a_noun()})
+        return sorted(
+            {*(place for place in self.doubts() if not is_long or place not in stray), *self._beyond_a_noun()}
+        )
 
     def is_evident(self) -> bool:
         """Every hop has a clear word or needs none, and nothing is left over, so no model need judge it."""
@@ -54,11 +56,11 @@ class Audit:
         ):
             return False
         if not self._draft.is_one_hop:
-            return all(self._gain(edge, word) >= _CLEAR or not self._needs_a_word(edge) for edge, word in self._worded)
+            return all(self._gain(edge, word) >= CLEAR or not self._needs_a_word(edge) for edge, word in self._worded)
         edge, word = self._worded[0]
         if word is None:
             return False
-        return self._clues.is_said_in_full(edge.relation) or (edge.step.inverse and self._gain(edge, word) >= _CLEAR)
+        return self._clues.is_said_in_full(edge.relation) or (edge.step.inverse and self._gain(edge, word) >= CLEAR)
 
     def holds_together(self) -> bool:
         """For a reading of several parts, each of which the ledger bears out. A hop on the way may go unsaid."""
@@ -68,18 +70,31 @@ class Audit:
         unclear = [
             (edge, self._gain(edge, word))
             for edge, word in self._worded
-            if self._needs_a_word(edge) and self._gain(edge, word) < _CLEAR
+            if self._needs_a_word(edge) and self._gain(edge, word) < CLEAR
         ]
         may_go_unsaid = [
             edge for edge, following in pairwise(hops) if edge.job is Job.HOP and not following.step.inverse
         ]
+        is_borrowed = any(
+            word is not None and self._clues.names_a_relation(word) and not self._clues.is_spelt(word, edge.relation)
+            for edge, word in self._worded
+            if edge.job in (Job.HOP, Job.RETURN)
+        )
         # Two guesses in one reading are one too many.
-        return len(unclear) <= 1 and all(gain >= _FAIR or edge in may_go_unsaid for edge, gain in unclear)
+        return (
+            not is_borrowed
+            and len(unclear) <= 1
+            and all(gain >= _FAIR or edge in may_go_unsaid for edge, gain in unclear)
+        )
 
     def restrictions(self) -> list[int]:
         """ "Which FEMALE senators" only describes a single answer, but would have to narrow a list."""
         omissions = [omission for omission in self._scored.omissions if omission.cost > _SLIGHT / 2]
-        places = [omission.place for omission in omissions if omission.role is Role.MODIFIER]
+        places = [
+            omission.place
+            for omission in omissions
+            if omission.role is Role.MODIFIER and not self._is_on_the_subject(omission.place)
+        ]
         last = self._draft.hops[-1] if self._draft.hops else None
         # The values of `board member` are board members, and nothing says which of them are WOMEN.
         if last and not last.step.inverse and form_of(last.relation) is Form.NOUN and self._has_its_own_word(last):
@@ -113,11 +128,13 @@ class Audit:
         if role in (Role.LINK, Role.ASKED):
             is_one_of_several = sum(role in (Role.LINK, Role.ASKED) for role in self._roles) > 1
             return is_one_of_several or (is_all_said and not self._fits_the_period())
-        if role in (Role.HEAD, Role.KIND):
+        if role is Role.KIND:
+            return self._clues.names_a_relation(place) and not is_a_sort(self._question.word(place)) and is_all_said
+        if role is Role.HEAD:
             is_a_relation = (
                 self._clues.loudness(place) >= _MEANS_ANOTHER or self._clues.elsewhere(place) >= _MEANS_ANOTHER
             )
-            return role is Role.HEAD and is_a_relation and not draft.is_one_hop
+            return is_a_relation and not draft.is_one_hop
         # In "the club that she PLAYS for", the noun has said most of it.
         is_related = any(
             self._clues.gain(place, edge.relation)
@@ -151,6 +168,12 @@ class Audit:
             if is_stranded or question.word(0) == "how" or not FORMS_OF_DO.isdisjoint(opening[:noun]):
                 yield last if last >= name.last else 0
 
+    def _is_on_the_subject(self, place: int) -> bool:
+        """In a ledger of clubs and positions, every player is a FOOTBALL player."""
+        return not self._clues.names_a_relation(place) and any(
+            self._clues.gain(place, edge.relation) >= FAINT for edge in self._draft.edges
+        )
+
     def _links_too_many(self) -> list[int]:
         """ "The secretary of the CEO of Acme" takes two hops, however alike the two words are."""
         question, draft = self._question, self._draft
@@ -172,7 +195,7 @@ class Audit:
         return (
             word is not None
             and self._roles[word] is not Role.HEAD
-            and (self._gain(edge, word) >= _CLEAR or self._roles[word] is Role.LINK)
+            and (self._gain(edge, word) >= CLEAR or self._roles[word] is Role.LINK)
         )
 
     def _needs_a_word(self, edge: Edge) -> bool:

@@ -17,7 +17,9 @@ from ripplewire_producers.queries import Condition, literal
 
 _MOST_HOPS = 5
 _ONLY_WAY = 0.8
-_BEAM = 10  # paths of each length that are kept, for each start
+_MOST_HOPS_UNNAMED = 2
+_BEAM = 8  # paths of each length that are kept
+_SETBACK = 1.2  # a hop that makes a path this much worse is not taken
 _MOST_STARTS = 12
 _RELATIONS_TRIED = 10
 _SURELY_WORDED = 0.45  # a relation that the entity lacks is a rival only if a word points to it this strongly
@@ -33,14 +35,23 @@ class Paths:
 
     def all(self) -> Iterator[Draft]:
         """Also those with no hop yet, which a condition may complete."""
-        for start in list(self._starts())[:_MOST_STARTS]:
-            beam = [start]
-            for _ in range(_MOST_HOPS + 1):
-                yield from beam
-                longer = [longer for draft in beam if draft.is_stored for longer in self._extended(draft)]
-                longer.sort(key=self._scorer.rough_cost)
-                stored, lacking = [one for one in longer if one.is_stored], [one for one in longer if not one.is_stored]
-                beam = stored[:_BEAM] + lacking[:_BEAM]
+        cost = self._scorer.rough_cost
+        beam = list(self._starts())[:_MOST_STARTS]
+        while beam:
+            yield from beam
+            growing = [draft for draft in beam if draft.is_stored and len(draft.edges) < self._most_hops(draft)]
+            longer = [
+                new
+                for draft in growing
+                for new in self._extended(draft)
+                if not draft.edges or cost(new) < cost(draft) + _SETBACK
+            ]
+            longer.sort(key=cost)
+            stored, lacking = [one for one in longer if one.is_stored], [one for one in longer if not one.is_stored]
+            beam = stored[: _BEAM if beam[0].edges else 2 * _BEAM] + lacking[: _BEAM // 2]
+
+    def _most_hops(self, draft: Draft) -> int:
+        return _MOST_HOPS if draft.names else _MOST_HOPS_UNNAMED
 
     def _starts(self) -> Iterator[Draft]:
         anything = Node("?x", None)
@@ -67,7 +78,11 @@ class Paths:
             between = [question.word(index) for index in range(left.last, right.first)]
             if set(between) <= {"and", "or", "the", "of", "'s"} and (not between or {"and", "or"} & set(between)):
                 listed = [*(listed or [left]), right]
-                if between and question.word(listed[0].first - 1) != "both":
+                # "Both A and B", and "are A and B…?", are about all of them and not about any.
+                is_about_all = question.word(listed[0].first - 1) == "both" or (
+                    question.is_yes_or_no and "and" in between
+                )
+                if between and not is_about_all:
                     meanings = tuple(name.stored[0] if name.stored else name.text for name in listed)
                     node = Node("?x", frozenset().union(*map(self._survey.named, meanings)))
                     among = Condition(value=node.term, test="one of", to=tuple(map(literal, meanings)))
@@ -110,6 +125,7 @@ class Paths:
         while before >= 0 and (roles[before] is Role.LABEL or question.word(before) == "the"):
             before -= 1
         is_placed = question.word(before) in ("in", "from", "at", "on", "are")
+        is_placed |= question.word(name.last) == "'s" and is_any_thing(question.word(name.last + 1))
         is_placed |= Role.HEAD in roles[name.last : name.last + 1] or is_any_thing(question.word(name.last))
         is_placed |= any(role is Role.HEAD and is_any_thing(question.word(index)) for index, role in enumerate(roles))
         return is_placed and [way for way in self._survey.steps_from(draft.start.things) if way.inverse] == [step]

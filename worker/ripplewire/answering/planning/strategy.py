@@ -3,6 +3,8 @@
 from pydantic import BaseModel, ValidationError
 
 from ripplewire.answering.chains.follower import answer_by_chain, follow_query
+from ripplewire.answering.chains.translating import as_chain
+from ripplewire.answering.dating import is_from_the_ledger
 from ripplewire.answering.inquiry import Inquiry
 from ripplewire.answering.memo import digest
 from ripplewire.answering.outcome import KeyRead, Outcome
@@ -18,6 +20,7 @@ from ripplewire_producers.queries import Query
 
 _PLAN_FORMAT = 3  # raise it when planning changes, so that stored plans are made again
 _PROPOSALS_SHOWN = 4
+_LONG_CHAIN = 3
 
 
 class _Kept(BaseModel):
@@ -79,22 +82,33 @@ def _plan(inquiry: Inquiry) -> Choice:
 
 def _answer(inquiry: Inquiry, choice: Choice) -> Outcome:
     if choice.query and choice.is_sure:
-        return _run(inquiry, choice, choice.query)
-    outcome = None if choice.is_the_models else answer_by_chain(inquiry, choice.rejected)
+        rival = _by_chain(inquiry, choice) if _is_a_long_chain(choice) else None
+        return rival if rival and is_from_the_ledger(rival.answer) else _run(inquiry, choice, choice.query)
+    outcome = _by_chain(inquiry, choice)
+    if outcome is None or outcome.answer.query is None:
+        reads = outcome.reads if outcome else []
+        if choice.not_understood:
+            outcome = not_understood(choice.not_understood)._replace(reads=reads)
+        elif choice.query and (lacking := run_query(inquiry.snapshot, choice.query)).answer.status == "unknown":
+            outcome = lacking  # It says what the ledger lacks.
+    return _with_a_suggestion(_reading_the_names(inquiry, outcome or not_understood([inquiry.asked])), choice)
+
+
+def _is_a_long_chain(choice: Choice) -> bool:
+    """The ranking of chains knows which relations tend to follow which, and that tells on long ones."""
+    chain = as_chain(choice.query) if choice.query else None
+    return chain is not None and len(chain[1]) >= _LONG_CHAIN and not any(step.inverse for step in chain[1])
+
+
+def _by_chain(inquiry: Inquiry, choice: Choice) -> Outcome | None:
+    if choice.is_the_models:
+        return None
+    outcome = answer_by_chain(inquiry, choice.rejected, is_needed=not (choice.is_sure or choice.not_understood))
     # Chains are ranked more leniently, which must not bring back a reading that was found wanting.
-    is_given = outcome and outcome.answer.status in ("answered", "vacant")
-    if is_given and outcome and outcome.answer.query and (doubts := choice.doubted.get(outline(outcome.answer.query))):
-        outcome = not_understood(doubts)._replace(reads=outcome.reads)
-    if (outcome is None or outcome.answer.query is None) and choice.query and not choice.not_understood:
-        lacking = run_query(inquiry.snapshot, choice.query)  # It says what the ledger lacks.
-        outcome = lacking if lacking.answer.status == "unknown" else outcome
-    if outcome is None or (
-        outcome.answer.status == "unknown" and outcome.answer.query is None and choice.not_understood
-    ):
-        outcome = not_understood(choice.not_understood or [inquiry.asked])._replace(
-            reads=outcome.reads if outcome else []
-        )
-    return _with_a_suggestion(_reading_the_names(inquiry, outcome), choice)
+    if outcome and outcome.answer.query and outcome.answer.status in ("answered", "vacant"):
+        doubts = choice.doubted.get(outline(outcome.answer.query))
+        return not_understood(doubts)._replace(reads=outcome.reads) if doubts else outcome
+    return outcome
 
 
 def _run(inquiry: Inquiry, choice: Choice, query: Query) -> Outcome:

@@ -16,7 +16,8 @@ from ripplewire_producers.queries import Condition, Time, is_variable, literal
 
 _ORDERS = {Cue.FIRST: "first", Cue.LAST: "last", Cue.PREVIOUS: "previous", Cue.NEXT: "next"}
 _HAS_NO_TERMS = 0.5
-_UNSAID_MEANWHILE = 1.0  # "Carter's vice president"
+_UNSAID_MEANWHILE = 0.1  # "Carter's vice president"
+_SWAPS = ("mov", "chang", "switch")
 _PAST = frozenset({"was", "were", "did", "had"})
 _PRESENT = frozenset({"is", "are", "does", "do"})
 
@@ -37,7 +38,7 @@ class Timing:
                     if edge.near.things and self._survey.cross(
                         holder.things, Step(edge.relation, not edge.step.inverse)
                     ):
-                        yield from self._next_to(named, index, name, holder)
+                        yield from self._next_to(self._implied(named, index), index, name, holder)
                     yield from self._meanwhile(named, index, name, holder)
 
     def with_return(self, draft: Draft) -> Iterator[Draft]:
@@ -73,7 +74,13 @@ class Timing:
             is_before = (said.cue is Cue.BEFORE) != self._is_the_doer(name, said)
             timed = draft.timing(index, **{"before" if is_before else "after": holder.term})
             distance = min(abs(name.first - said.last), abs(said.first - name.last))
-            yield timed.adding(claimed=said.indexes, cost=0.2 * distance)
+            arrival = [
+                place
+                for began in self._question.said(Cue.BEGAN)
+                if is_before and began.first == name.last
+                for place in began.indexes
+            ]
+            yield timed.adding(claimed=[*said.indexes, *arrival], cost=0.2 * distance)
 
     def _is_the_doer(self, name: Name, said: Said) -> bool:
         """In "whom did Ann replace?" and "who was replaced by Ann?", Ann is the one who came after."""
@@ -110,7 +117,7 @@ class Timing:
                 if self._survey.named(m) & reached.things
             ]
             for named, end in ends:
-                unworded = 0.7 if reached.has_ends else 3.0
+                unworded = 0.3 if reached.has_ends else 3.0
                 held = Edge(
                     holder, towards, end, Job.CONDITION, reached, Time(ever=True), unworded=unworded, beside=name.last
                 )
@@ -139,7 +146,15 @@ class Timing:
         for cue, field in ((Cue.BEGAN, "began"), (Cue.ENDED, "ended")):
             for said in self._question.said(cue):
                 for index in timeable:
-                    changed = draft.timing(index, **{field: date.period}).adding(claimed=said.indexes)
+                    # A firm that moved is one whose old address ended.
+                    is_a_swap = (
+                        self._question.word(said.first).startswith(_SWAPS)
+                        and draft.edges[index].object != draft.end
+                        and is_variable(draft.edges[index].object.term)
+                    )
+                    changed = draft.timing(index, **{"ended" if is_a_swap else field: date.period}).adding(
+                        claimed=said.indexes
+                    )
                     yield self._near(self._implied(changed, index), index, said.first)
 
     def _ordered(self, draft: Draft) -> Iterator[Draft]:
@@ -182,7 +197,7 @@ class Timing:
             elif self._is_perfect():
                 is_any_time = is_history
             else:
-                is_about_a_holder = (
+                is_about_a_holder = (give is not None and give.by is not None) or (
                     edge.step.inverse or not is_variable(edge.far.term) or "were" in words or "did" in words
                 )
                 is_any_time = (

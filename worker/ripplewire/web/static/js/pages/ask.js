@@ -45,7 +45,7 @@ export function askPage({ id, ...asked }, signal) {
 
 async function ask(asked) {
   const { id } = await request("POST", "v1/questions", {
-    body: inNamespace({ ...asked, strict: Boolean(asked.strict) }),
+    body: inNamespace({ ...asked, strict: asked.strict ? true : undefined }),
   });
   go(href("ask", { id, ...asked }));
 }

@@ -18,7 +18,7 @@ const EVERY = 1500;
 export const watchesPage = ({ id }, signal) => (id ? oneWatch(id, signal) : allWatches(signal));
 
 export async function startWatching(asked) {
-  const body = inNamespace({ ...asked, strict: Boolean(asked.strict) });
+  const body = inNamespace({ ...asked, strict: asked.strict ? true : undefined });
   go(href("watches", { id: (await request("POST", "v1/watches", { query: { wait: "false" }, body })).id }));
 }
 
