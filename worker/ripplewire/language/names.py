@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from rapidfuzz import process
+from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA, Prefix
 
 from ripplewire.language.spelling import Likeness, core_words, likeness
@@ -57,6 +57,13 @@ class NameIndex:
             or (list(self._by_initials.get(words[0], ())) if len(words) == 1 and text.isupper() else [])
             or self._misspelt(text, words)
         )
+
+    def near(self, text: str, most: int) -> list[str]:
+        """The names most like it, for a person to compare. None of them need mean the same thing."""
+        words = core_words(text)
+        sharing = {name: " ".join(core_words(name)) for word in words for name in self._by_word.get(word, ())[:1_000]}
+        alike = process.extract(" ".join(words), sharing, scorer=fuzz.token_set_ratio, score_cutoff=80, limit=most)
+        return list(dict.fromkeys([*self.fitting(text), *(name for _, _, name in alike)]))[:most]
 
     def _with_word(self, word: str, fits: Callable[[str], bool]) -> list[str]:
         return [name for name in self._by_word.get(word, ()) if fits(name)]

@@ -39,6 +39,12 @@ class ModelUnavailable(ModelError, Unavailable):
     """The model cannot be reached, is overloaded or ran past the deadline. A later try may work."""
 
 
+class RateLimited(ModelUnavailable):
+    def __init__(self, message: str, retry_after: float | None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
 class LanguageModel(Protocol):
     @property
     def name(self) -> str: ...

@@ -5,12 +5,12 @@ from typing import Any
 
 import httpx
 
-from ripplewire.models.base import ModelError, ModelUnavailable, Prompt, Reply
+from ripplewire.models.base import ModelError, ModelUnavailable, Prompt, RateLimited, Reply
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.text import storable
 
 _CONNECT_SECONDS = 5.0
-_PASSING_STATUSES = frozenset({408, 409, 425, 429})
+_PASSING_STATUSES = frozenset({408, 409, 425})
 # Fields that not every server takes. One that a server has refused, and never taken, is left out from then on.
 _OPTIONAL_FIELDS = ("structured_outputs", "chat_template_kwargs", "seed", "stop")
 
@@ -144,6 +144,11 @@ class ServerModel:
         if response.status_code == 404:
             raise ModelUnavailable(
                 f"{server} answered {_complaint(response)}; check the model, and that the URL ends in /v1"
+            )
+        if response.status_code == 429:
+            seconds = response.headers.get("Retry-After", "")
+            raise RateLimited(
+                f"{server} answered {_complaint(response)}", int(seconds) if seconds.isdecimal() else None
             )
         if response.status_code in _PASSING_STATUSES or response.is_server_error:
             raise ModelUnavailable(f"{server} answered {_complaint(response)}")
