@@ -1,7 +1,7 @@
 # One image for the API, the migrations and every kind of worker. Build it from the repository's root:
 #   docker build -f deploy/Dockerfile -t ripplewire:0.1.0 .
 FROM python:3.11.16-slim-bookworm AS base
-# Only this encoder is in the image. To use another, build with its name.
+# The image holds this encoder, and the default judges and tagger. For another encoder, build with its name.
 ARG ENCODER=sentence-transformers/all-MiniLM-L6-v2
 ENV PATH=/opt/ripplewire/venv/bin:$PATH \
     XDG_CACHE_HOME=/opt/ripplewire/cache \
@@ -16,6 +16,7 @@ COPY . /source
 RUN pip install --no-cache-dir /source
 # Workers then start without the network, and on a read-only file system.
 RUN python -c "from ripplewire.core import Core, Settings; c = Core(Settings()); c.encoder.encode(['ready']); c.reranker.relevance('ready', ['ready'])" \
+ && python -c "from ripplewire.core import Core, Settings; from ripplewire.models.judging import Claim; m = Core(Settings()).extractor.models; m.tagger.tag(['Ready.']); m.judge.weigh([Claim(*['It is ready.'] * 3)], 0)" \
  && chmod -R a+rX /opt/ripplewire/cache
 
 FROM base

@@ -103,5 +103,5 @@ def model_server(request, _model_server):
 @pytest.fixture(scope="session")
 def service(tmp_path_factory, _model_server):
     """One `ripplewire up` for all tests that keep to their own `namespace`."""
-    with RunningService(tmp_path_factory.mktemp("service"), llm_url=_model_server.url) as running:
+    with RunningService(tmp_path_factory.mktemp("service"), llm_url=_model_server.url, judge="llm") as running:
         yield running

@@ -73,8 +73,8 @@ spec:
         - name: ripplewire
           command: [ripplewire, worker, extract]
           resources:
-            requests: {cpu: 250m, memory: 1Gi}
-            limits: {memory: 3Gi}
+            requests: {cpu: "1", memory: 4Gi}
+            limits: {memory: 6Gi}
 ---
 apiVersion: apps/v1
 kind: Deployment

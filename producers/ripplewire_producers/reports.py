@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from ripplewire_producers.client import Client
 
 REPORT_CHARACTERS = 20_000
+MOST_DECISIONS = 1_000
 
-ReportStatus = Literal["queued", "running", "done", "failed"]
+ReportStatus = Literal["queued", "running", "done", "failed", "dismissed"]
 ProposalStatus = Literal["pending", "approved", "rejected", "withdrawn"]
 ProposedOp = Literal["set", "add", "end"]
 
@@ -53,9 +54,47 @@ class Correction(BaseModel):
 
     op: ProposedOp | None = None
     subject: str | None = None
+    subject_id: str | None = Field(None, description="Which entity is meant, where the subject's name fits several.")
     relation: str | None = None
     object: str | None = None
     valid_from: str | None = None
+
+
+class Selection(BaseModel):
+    """Pending proposals to approve at once. Give one of the two."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    ids: list[str] | None = Field(None, max_length=MOST_DECISIONS)
+    min_confidence: float | None = Field(
+        None, ge=0, le=1, description="All that are at least this sure, have no caution, and would take effect."
+    )
+
+
+class Evidence(Reply):
+    """What one report says for a proposal."""
+
+    report_id: str
+    source: str
+    time: str
+    url: str | None = None
+    text: str
+    valid_from: str | None = None
+    confidence: float | None = None
+
+
+class NewName(Reply):
+    """A part of a proposal that the ledger does not have yet."""
+
+    field: Literal["subject", "relation", "object"]
+    name: str
+    near: list[str] = Field([], description="The ledger's names that are most like it.")
+
+
+class WatchedAnswer(Reply):
+    id: str
+    question: str
+    answer: str | None = Field(None, description="As it is now.")
 
 
 class Proposal(Reply):
@@ -65,6 +104,7 @@ class Proposal(Reply):
     status: ProposalStatus
     op: ProposedOp
     subject: str
+    subject_id: str | None = None
     relation: str
     object: str
     valid_from: str | None = Field(None, description="Null means the time of the report.")
@@ -72,9 +112,15 @@ class Proposal(Reply):
     source: str
     text: str = Field(description="The sentence that it came from.")
     url: str | None = None
+    confidence: float | None = Field(None, description="From 0 to 1. Null if an earlier release proposed it.")
+    evidence: list[Evidence] = Field([], description="Every report of this change, oldest first.")
+    new_names: list[NewName] = Field([], description="While pending: what it would add to the ledger's names.")
+    watches: list[WatchedAnswer] = Field([], description="While pending: watched answers that it would change.")
     supersedes: list[Fact] = Field([], description="While pending: what approving it would replace or end.")
     superseded_by: Fact | None = Field(None, description="While pending: a later fact that would outrank it.")
     already_holds: bool = False
+    scheduled: bool = Field(False, description="Its date is still to come.")
+    not_current: str | None = Field(None, description="Why it does not hold now, or would not once approved.")
     caution: str | None = None
     corrected: bool = False
     reviewed_by: str | None = None
@@ -85,6 +131,16 @@ class Proposals(Reply):
     proposals: list[Proposal]
     pending: int = Field(description="How many wait in the namespace.")
     next: str | None = Field(None, description="Pass as `cursor` for the following page.")
+
+
+class Undecided(Reply):
+    id: str
+    reason: str
+
+
+class Approvals(Reply):
+    proposals: list[Proposal] = Field(description="Those that were approved.")
+    left: list[Undecided] = Field(description="Those that were selected and not approved.")
 
 
 class Skipped(Reply):
@@ -108,7 +164,7 @@ class Report(Reply):
 
     @property
     def finished(self) -> bool:
-        return self.status in ("done", "failed")
+        return self.status in ("done", "failed", "dismissed")
 
 
 def is_web_link(text: str) -> bool:

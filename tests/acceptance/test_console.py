@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from ripplewire.ledger.ledger import Ledger
 from support.browser import Tab, chromium
+from support.judges import believing
 from support.servers import free_port
 from support.service import PROGRAM, environment, run
 from support.waiting import eventually
@@ -194,16 +195,20 @@ def test_a_watch_shows_the_old_answer_the_new_one_and_the_cause(tab, publish):
 def test_proposals_reach_the_ledger_only_as_approved_or_corrected(tab, publish, model_server):
     publish(larkspur("owner", "Tern", valid_from="2016"))
     owners = {"Larkspur Cycles": "Osprey", "Quillon Foods": "Halden", "Fenwick Looms": "Norrow"}
-    model_server.reply = lambda request: next(
-        f"{firm} | owner | {owner}" for firm, owner in owners.items() if firm in last_turn(request)
-    )
+    stated = [f"{owner} is the owner of {firm}." for firm, owner in owners.items()]
+    facts = "\n".join(f"{firm} | owner | {owner}" for firm, owner in owners.items())
+    model_server.reply = believing("Osprey is the new owner of Larkspur Cycles.", *stated, facts=facts)
     page = tab.open("review")
     tab.click("Read a report")
     tab.fill({"Text": " ".join(f"The owner of {firm} is {owner}." for firm, owner in owners.items())})
     tab.click("Propose edits")
     proposals = page.locator(".item")
     expect(proposals.filter(has_text="Larkspur")).to_contain_text("from Tern to Osprey")
-    for firm, verb in zip(owners, ("Approve", "Reject", "Correct…"), strict=True):
+    expect(proposals.filter(has_text="Quillon")).to_contain_text("“Quillon Foods” is not in the ledger")
+    proposals.filter(has_text="Larkspur").get_by_role("checkbox").check()
+    tab.click("Approve 1 selected")
+    expect(proposals).to_have_count(2)
+    for firm, verb in (("Quillon", "Reject"), ("Fenwick", "Correct…")):
         proposals.filter(has_text=firm).get_by_role("button", name=verb).click()
     tab.fill({"Value": "Norrow Steel"})
     tab.click("Approve as corrected")

@@ -94,5 +94,6 @@ def test_the_demo_gives_a_new_answer_after_each_edit_with_a_real_model(has_redis
 
     capitals = [line.strip() for line in story.splitlines() if line.strip() in ("Oslo", "Tokyo", "Lisbon")]
     assert capitals == ["Oslo", "Tokyo", "Lisbon", "Tokyo"]
+    assert story.count("and approved: ") == story.count("approved: set Harbour Cup > host country > Portugal") == 1
     assert story.count("[ledger: wire/") == story.count("[the model's memory]") == 4
     assert ("without the queue" in story) != has_redis

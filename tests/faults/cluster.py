@@ -16,6 +16,7 @@ from faults.form import FORM, eventually
 from faults.load import NEWS
 from ripplewire.workers.roles import ROLES
 from ripplewire_producers import Client
+from support.judges import believing
 from support.model_server import ModelServer
 from support.qdrant_server import QdrantServer
 from support.servers import PostgresServer, RedisServer, free_port
@@ -26,7 +27,9 @@ MODEL_REPLY = "Scripted Reply"
 
 
 def scripted_reply(body):
-    return "Acme | CEO | Bo Lind" if NEWS in body["messages"][-1]["content"] else MODEL_REPLY
+    asked = body["messages"][-1]["content"]
+    is_news = NEWS in asked or asked.startswith("Attribute:")
+    return believing(NEWS, facts="Acme | CEO | Bo Lind")(body) if is_news else MODEL_REPLY
 
 
 class FallibleModel(ModelServer):
@@ -72,6 +75,7 @@ class Cluster:
             "qdrant_url": self.qdrant.url,
             "qdrant_collection": COLLECTION,
             "llm_url": self.model.url,
+            "judge": "llm",
             "question_timeout": 30,
             "outage_patience": 600,
         }

@@ -19,10 +19,12 @@ from ripplewire.core import Core
 from ripplewire.index import indexer
 from ripplewire.ingest import consumer
 from ripplewire.ledger import recording
+from ripplewire.models import tagging
 from ripplewire.work import queue, runner
 from ripplewire.work.leases import Lease
 from ripplewire_producers.home import default_home
 from ripplewire_producers.moments import SECOND
+from support.judges import ListTagger
 
 
 class HashingEncoder:
@@ -95,6 +97,7 @@ def replace(owner, name, value):
 
 def shorten_waits():
     replace(Core, "encoder", HashingEncoder())
+    replace(tagging, "NameTagger", lambda name: ListTagger(PER=["Bo Lind"], ORG=["Acme"]))
     replace(consumer, "ABANDONED_AFTER_MS", 1_500)
     replace(queue, "LEASE", 2 * SECOND)
     replace(queue, "RENEW_SECONDS", 0.5)

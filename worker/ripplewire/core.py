@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
     from ripplewire.answering.engine import Engine
     from ripplewire.answering.outcome import Outcome
+    from ripplewire.extraction.extractor import Extractor
     from ripplewire.index.base import Encoder, Reranker, VectorSearch
     from ripplewire.index.indexer import Indexer
     from ripplewire.models.local import LocalModel
@@ -180,3 +181,19 @@ class Core:
         from ripplewire.answering.engine import Engine
 
         return Engine(self.database, self.model, self.encoder, self.reranker, self.vectors)
+
+    @property
+    @_once
+    def extractor(self) -> "Extractor":
+        from ripplewire.answering.directory import Directory
+        from ripplewire.extraction.asked_judge import AskedJudge
+        from ripplewire.extraction.extractor import Extractor, Models
+        from ripplewire.index.embeddings import Embeddings
+        from ripplewire.models.entailment import EntailmentJudge
+        from ripplewire.models.judging import Panel
+        from ripplewire.models.tagging import NameTagger
+
+        settings = self.settings
+        judge = Panel([AskedJudge(self.model) if name == "llm" else EntailmentJudge(name) for name in settings.judges])
+        tagger, embeddings = NameTagger(settings.tagger), Embeddings(self.encoder)
+        return Extractor(Models(judge, tagger, self.model, embeddings, settings.question_timeout), Directory())

@@ -38,6 +38,14 @@ class Settings(BaseSettings):
     llm_url: str | None = None
     llm_model: str | None = None
     llm_api_key: str | None = None
+    judge: str = Field(
+        default="MoritzLaurer/deberta-v3-base-zeroshot-v2.0,MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli",
+        pattern=r"[^\s,]",
+    )
+    tagger: str = "dslim/bert-base-NER"
+
+    trusted_sources: str = ""
+    trusted_confidence: float = Field(default=0.9, ge=0, le=1)
 
     strict: bool = False
     answer_concurrency: int = Field(default=32, ge=1)
@@ -63,6 +71,14 @@ class Settings(BaseSettings):
         return time_zone(self.timezone)
 
     @property
+    def judges(self) -> list[str]:
+        return _listed(self.judge)
+
+    def publishes_above(self, source: str) -> float | None:
+        """The confidence past which the source's proposals need no review. None unless it is trusted."""
+        return self.trusted_confidence if source in _listed(self.trusted_sources) else None
+
+    @property
     def ledger_url(self) -> str:
         return self.database_url or f"sqlite:///{self.home / 'ledger.db'}"
 
@@ -78,11 +94,14 @@ class Settings(BaseSettings):
         return {ENV_PREFIX + name.upper(): "" if value is None else str(value) for name, value in self}
 
 
+def _listed(setting: str) -> list[str]:
+    return [part.strip() for part in setting.split(",") if part.strip()]
+
+
 def keep_only_model_settings() -> None:
     """For a trial run: neither this process nor its children can then reach the user's stores or webhooks."""
-    kept = tuple(
-        ENV_PREFIX + start for start in ("LLM_", "ENCODER", "RERANKER", "ANSWER_CONCURRENCY", "QUESTION_TIMEOUT")
-    )
+    starts = ("LLM_", "ENCODER", "RERANKER", "JUDGE", "TAGGER", "ANSWER_CONCURRENCY", "QUESTION_TIMEOUT")
+    kept = tuple(ENV_PREFIX + start for start in starts)
     for name in list(os.environ):
         if name.upper().startswith(ENV_PREFIX) and not name.upper().startswith(kept):
             del os.environ[name]

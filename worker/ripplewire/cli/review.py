@@ -9,13 +9,13 @@ from urllib.parse import quote
 import typer
 
 from ripplewire.cli.options import AsJson, Limit, Namespace, Url, connect
-from ripplewire.cli.output import complain, counted, note, print_json, say, short_time
+from ripplewire.cli.output import complain, counted, note, print_json, say
+from ripplewire.cli.review_views import show_decision, show_proposal, show_report
 from ripplewire_producers.errors import InvalidInput, NotFound, RipplewireError
 
 if TYPE_CHECKING:
     from ripplewire_producers.client import Client
-    from ripplewire_producers.replies import Fact
-    from ripplewire_producers.reports import Proposal, Report
+    from ripplewire_producers.reports import Proposal
 
 app = typer.Typer()
 review = typer.Typer(epilog="Example: ripplewire review")
@@ -56,8 +56,8 @@ def publish_text(
     if as_json:
         print_json(report)
     else:
-        _show_report(report)
-    if report.status == "failed":
+        show_report(report)
+    if report.status in ("failed", "dismissed"):
         raise typer.Exit(1)
 
 
@@ -90,14 +90,38 @@ def review_pending(
                 break
     else:
         for proposal in page.proposals:
-            _show(proposal)
+            show_proposal(proposal)
         say(f"{counted(page.pending, 'proposal')} pending.")
 
 
-@review.command(epilog="Example: ripplewire review approve 65b9c1d2e3f4a7c01d2e3")
-def approve(ids: Ids, namespace: Namespace = "default", url: Url = None, as_json: AsJson = False) -> None:
+@review.command(epilog="Example: ripplewire review approve --min-confidence 0.95")
+def approve(
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID...]", help="As `review` lists them.")] = None,
+    min_confidence: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Instead, all that are this sure and have no caution.")
+    ] = None,
+    namespace: Namespace = "default",
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
     """Publish these proposals."""
-    _decide_all(connect(url), namespace, ids, "approve", as_json)
+    from ripplewire_producers.reports import Approvals
+
+    if bool(ids) == (min_confidence is not None):
+        raise InvalidInput(None, "give either ids or --min-confidence")
+    selection = {"ids": ids} if ids else {"min_confidence": min_confidence}
+    reply = connect(url).request("POST", "/v1/proposals/approve", params={"namespace": namespace}, json=selection)
+    approvals = Approvals.model_validate(reply)
+    for left in approvals.left:
+        complain(f"{left.id} was not approved: {left.reason}")
+    if as_json:
+        print_json(approvals)
+    else:
+        for proposal in approvals.proposals:
+            show_decision(proposal)
+        note(f"{counted(len(approvals.proposals), 'proposal')} approved.")
+    if ids and approvals.left:
+        raise typer.Exit(1)
 
 
 @review.command(epilog="Example: ripplewire review reject 65b9c1d2e3f4a7c01d2e3")
@@ -111,6 +135,7 @@ def correct(
     id: str,
     op: Annotated[Literal["set", "add", "end"] | None, typer.Option(help="What the event does.")] = None,
     subject: Annotated[str | None, typer.Option(help="The right subject.")] = None,
+    subject_id: Annotated[str | None, typer.Option(help="Its id, if its name fits several.")] = None,
     relation: Annotated[str | None, typer.Option(help="The right relation.")] = None,
     object: Annotated[str | None, typer.Option(help="The right object.")] = None,
     valid_from: Annotated[str | None, typer.Option("--valid-from", "--from", metavar="DATE", help="Its start.")] = None,
@@ -119,7 +144,7 @@ def correct(
     as_json: AsJson = False,
 ) -> None:
     """Change a proposal and publish it."""
-    given = zip(_EDITABLE, (op, subject, relation, object, valid_from), strict=True)
+    given = zip((*_EDITABLE, "subject_id"), (op, subject, relation, object, valid_from, subject_id), strict=True)
     if not (changes := {name: value for name, value in given if value is not None}):
         raise InvalidInput(None, "say what to change, as in --object NAME")
     _decide_all(connect(url), namespace, [id], "correct", as_json, json=changes)
@@ -127,8 +152,11 @@ def correct(
 
 @review.command(epilog="Example: ripplewire review reports --status failed")
 def reports(
-    status: Annotated[Literal["queued", "running", "done", "failed"] | None, typer.Option(help="Only these.")] = None,
+    status: Annotated[
+        Literal["queued", "running", "done", "failed", "dismissed"] | None, typer.Option(help="Only these.")
+    ] = None,
     retry: Annotated[str | None, typer.Option(metavar="ID", help="Queue this failed report again.")] = None,
+    dismiss: Annotated[str | None, typer.Option(metavar="ID", help="Give up on this failed report.")] = None,
     limit: Limit = 20,
     namespace: Namespace = "default",
     url: Url = None,
@@ -138,14 +166,17 @@ def reports(
     from ripplewire_producers.reports import Report
 
     client = connect(url)
-    if retry:
-        found = [client.request("POST", f"/v1/reports/{quote(retry, safe='')}/retry", params={"namespace": namespace})]
+    if retry and dismiss:
+        raise InvalidInput(None, "give either --retry or --dismiss")
+    if chosen := retry or dismiss:
+        path = f"/v1/reports/{quote(chosen, safe='')}/{'retry' if retry else 'dismiss'}"
+        found = [client.request("POST", path, params={"namespace": namespace})]
     else:
         found = client.get("/v1/reports", namespace=namespace, status=status, limit=limit)["reports"]
     if as_json:
         return print_json({"reports": found})
     for report in found:
-        _show_report(Report.model_validate(report))
+        show_report(Report.model_validate(report))
     return None if found else say("No reports.")
 
 
@@ -183,7 +214,7 @@ def _decide_all(client: "Client", namespace: str, ids: Sequence[str], action: st
     if as_json:
         print_json({"proposals": decided})
     for proposal in () if as_json else decided:
-        _show_headline(proposal)
+        show_decision(proposal)
     if len(decided) < len(ids):
         raise typer.Exit(1)
 
@@ -203,11 +234,11 @@ def _pending(client: "Client", namespace: str) -> Iterator["Proposal"]:
 def _ask_about(client: "Client", proposal: "Proposal") -> bool:
     """False to stop."""
     while True:
-        _show(proposal)
+        show_proposal(proposal)
         choice: str = typer.prompt("[a]pprove, [c]orrect, [r]eject, [s]kip or [q]uit", default="s").strip().lower()[:1]
         try:
             if choice in ("a", "r"):
-                _show_headline(
+                show_decision(
                     _decide(client, proposal.namespace, proposal.id, "approve" if choice == "a" else "reject")
                 )
             elif choice == "c":
@@ -220,37 +251,3 @@ def _ask_about(client: "Client", proposal: "Proposal") -> bool:
             continue
         if choice in ("a", "r", "s", "q"):
             return choice != "q"
-
-
-def _show_report(report: "Report") -> None:
-    say(("report ", "dim"), report.id, " ", (report.status, "bold"), f": {report.reason}" if report.reason else "")
-    for proposal in report.proposals:
-        _show(proposal)
-    for skipped in report.skipped:
-        say((f'Nothing from "{skipped.text}": {skipped.reason}', "dim"))
-    if not report.finished or any(proposal.status == "pending" for proposal in report.proposals):
-        note("Proposals wait for `ripplewire review`, unless their source is trusted.")
-
-
-def _show_headline(proposal: "Proposal") -> None:
-    since = f" from {short_time(proposal.valid_from or proposal.time)}"
-    edit = f" {proposal.op} {proposal.subject} > {proposal.relation} > "
-    colour = {"approved": "green", "pending": "yellow"}.get(proposal.status, "red")
-    say(proposal.id, " ", (proposal.status, colour), edit, (proposal.object, "bold"), since)
-
-
-def _show(proposal: "Proposal") -> None:
-    _show_headline(proposal)
-    say(f'  "{proposal.text}"', (f"  {proposal.url or proposal.source}", "dim"))
-    for fact in proposal.supersedes:
-        say(f"  would {'end' if proposal.op == 'end' else 'supersede'} ", (_describe(fact), "red"))
-    if proposal.superseded_by:
-        say((f"  would itself be superseded by {_describe(proposal.superseded_by)}", "yellow"))
-    if proposal.already_holds:
-        say(("  the ledger already holds this", "dim"))
-    if proposal.caution:
-        say((f"  caution: {proposal.caution}", "yellow"))
-
-
-def _describe(fact: "Fact") -> str:
-    return f'"{fact.object}" from {short_time(fact.valid_from)} ({fact.source}/{fact.event_id})'

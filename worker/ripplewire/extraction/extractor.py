@@ -1,197 +1,252 @@
-"""From a report's text to proposed events: the model reads each sentence, and code checks what it says."""
+"""From a report's text to proposed events. The ledger and a language model propose, and a judge decides."""
 
-import re
 import unicodedata
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from datetime import date
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from time import monotonic
-from typing import NamedTuple
 
-from ripplewire.extraction.prompt import Statement, prompt_for, statements_in
+from ripplewire.answering.directory import Directory
+from ripplewire.extraction import prompt
+from ripplewire.extraction.choosing import accepted
+from ripplewire.extraction.findings import Extraction
+from ripplewire.extraction.holdings import Holdings
+from ripplewire.extraction.kinds import Kind
+from ripplewire.extraction.mentions import Mention, find_mentions
+from ripplewire.extraction.novelty import Novelty
+from ripplewire.extraction.profiles import Profiler
+from ripplewire.extraction.readings import FAINT_CUE, PLAIN_CUE, Reading, Readings
 from ripplewire.extraction.relations import Relations
-from ripplewire.extraction.sentences import Sentence, sentences_of
-from ripplewire.extraction.spans import find_name, full_name, is_called_former
-from ripplewire.extraction.when import Dated, dates_in
+from ripplewire.extraction.sentences import sentences_of
+from ripplewire.extraction.settling import settle
+from ripplewire.extraction.statements import Mode
+from ripplewire.extraction.story import Story
+from ripplewire.extraction.suggestions import Suggestions, Unfounded, locate
 from ripplewire.index.embeddings import Embeddings
-from ripplewire.language.wording import plain
 from ripplewire.ledger.snapshot import Snapshot
-from ripplewire.models.base import LanguageModel
-from ripplewire_producers.errors import AmbiguousName, InvalidInput
-from ripplewire_producers.events import parse_event
-from ripplewire_producers.text import match_key
+from ripplewire.models.asking import whole_reply
+from ripplewire.models.base import LanguageModel, Prompt
+from ripplewire.models.judging import Claim, Judge
+from ripplewire.models.tagging import Tagger
+from ripplewire_producers.moments import Moment, to_datetime
 
-_SENTENCES_IN_FLIGHT = 8
-_ENDING = re.compile(
-    r"\b(?:no longer|step\w* (?:down|aside)|st(?:an|oo)d\w* down|resign\w*|quits?|retir\w+|leaves?|left|depart\w*"
-    r"|fired|sacked|ousted|dismissed|removed|until|end(?:s|ed)|ceas\w+|sold|sells|divorc\w+)\b",
-    re.I,
-)
-_LEAVING = re.compile(r"\b(?:no longer|step\w* down|st(?:an|oo)d\w* down|resign\w*|quits?|fired|sacked|ousted)\b", re.I)
-_SUCCESSION = re.compile(r"\b(?:succe(?:ed|ssor)\w*|replac\w+|t(?:ak|ook)\w* over|appoint\w+|named|new)\b", re.I)
-_REPLACING = r"\b(?:succeed(?:s|ed|ing)?|replac(?:e|es|ed|ing)|over from)"
-_SINCE = frozenset({"on", "from", "since", "effective", "starting"})
+# The most readings that are judged for each passage of a report, in the first round and in each later one.
+_CHANGES = 16
+_AFTERTHOUGHTS = 6
+_LIKELIEST = 2
+_LONGEST_SENTENCE = 1_200
 
 
-class Finding(NamedTuple):
-    op: str
-    subject: str
-    relation: str
-    object: str
-    valid_from: str | None
-    text: str
-    caution: str | None = None
-
-
-@dataclass
-class Extraction:
-    findings: list[Finding] = field(default_factory=list)
-    # Each sentence that gave nothing, and why.
-    skipped: list[tuple[str, str]] = field(default_factory=list)
-
-
-class _Unfounded(Exception):
-    """The text does not bear the model's statement out."""
+@dataclass(frozen=True)
+class Models:
+    judge: Judge
+    tagger: Tagger
+    language: LanguageModel
+    embeddings: Embeddings
+    seconds: float  # for one call
 
 
 class Extractor:
     """Safe to share between threads."""
 
-    def __init__(self, model: LanguageModel, embeddings: Embeddings, seconds_a_sentence: float) -> None:
-        self._model = model
-        self._embeddings = embeddings
-        self._seconds = seconds_a_sentence
+    def __init__(self, models: Models, directory: Directory) -> None:
+        self.models = models
+        self.directory = directory
+        self.profiler = Profiler(models.tagger)
+        self.is_lasting = lru_cache(maxsize=10_000)(self._is_lasting)
 
-    def extract(self, text: str, reported: date, snapshot: Snapshot) -> Extraction:
-        """Raises `ModelError` if any sentence gets no reply, so that a report is never half read."""
+    def extract(self, text: str, reported: Moment, snapshot: Snapshot) -> Extraction:
+        """Raises `ModelError` if any call fails, so that a report is never half read."""
         sentences = sentences_of(unicodedata.normalize("NFC", text))
-        relations = Relations(snapshot.relations(), self._embeddings)
-        pool = ThreadPoolExecutor(_SENTENCES_IN_FLIGHT)
-        try:
-            replies = list(pool.map(lambda sentence: self._ask(sentence, relations), sentences))
-        finally:
-            pool.shutdown(cancel_futures=True)
-        result, seen = Extraction(), set[tuple[str, ...]]()
-        for sentence, statements in zip(sentences, replies, strict=True):
-            findings, reason = [], sentence.skipped or "the model found no fact in it"
-            for statement in statements:
-                try:
-                    finding = _checked(statement, sentence, reported, is_only=len(statements) == 1)
-                    findings.append(_in_ledger_terms(finding, relations, snapshot))
-                except (_Unfounded, InvalidInput) as error:
-                    reason = f"dropped {' > '.join(statement[:3])}: {error}"
-            if not findings:
-                result.skipped.append((sentence.text, reason))
-            for finding in _reconciled(findings):
-                if (identity := tuple(map(match_key, finding[:4]))) not in seen:
-                    seen.add(identity)
-                    result.findings.append(finding)
-                elif finding.valid_from:  # A headline's fact, which the story then dates.
-                    result.findings = [
-                        finding if not old.valid_from and tuple(map(match_key, old[:4])) == identity else old
-                        for old in result.findings
-                    ]
-        return result
+        legible = [sentence for sentence in sentences if len(sentence) <= _LONGEST_SENTENCE]
+        story = self._story(legible, reported, snapshot)
+        extraction = _Report(self, story, Holdings(snapshot, reported, self.profiler)).read()
+        too_long = f"it is longer than {_LONGEST_SENTENCE:,} characters"
+        extraction.skipped += [(sentence, too_long) for sentence in sentences if sentence not in legible]
+        return extraction
 
-    def _ask(self, sentence: Sentence, relations: Relations) -> list[Statement]:
-        if sentence.skipped:
-            return []
-        prompt = prompt_for(sentence, relations.listed_for(sentence.text))
-        return statements_in(self._model.complete(prompt, monotonic() + self._seconds))
+    def weigh(self, claims: Sequence[Claim]) -> list[float]:
+        return self.models.judge.weigh(claims, monotonic() + self.models.seconds) if claims else []
+
+    def ask(self, asked: Prompt) -> str:
+        return whole_reply(self.models.language, asked, monotonic() + self.models.seconds)
+
+    def _story(self, sentences: list[str], reported: Moment, snapshot: Snapshot) -> Story:
+        day = to_datetime(reported.micros).astimezone(snapshot.zone).date()
+        tags = self.models.tagger.tag(sentences)
+        with self.directory.names(snapshot) as index:
+            mentions = find_mentions(sentences, tags, index, day)
+        return Story(sentences, _standing(mentions, snapshot), day)
+
+    def _is_lasting(self, relation: str) -> bool:
+        return prompt.is_lasting(self.ask(prompt.attribute_prompt(relation)))
 
 
-def _checked(statement: Statement, sentence: Sentence, reported: date, is_only: bool) -> Finding:
-    text, earlier = sentence.text, sentence.earlier
-    here = [find_name(name, text) for name in (statement.subject, statement.object)]
-    subject = here[0] or find_name(statement.subject, earlier)
-    value = here[1] or (here[0] and sentence.leans_on_earlier and find_name(statement.object, earlier))
-    if not subject or not value:
-        raise _Unfounded(f"the text does not name the {'object' if subject else 'subject'}")
-    if plain(subject) == plain(value) or plain(value) == plain(statement.relation):
-        raise _Unfounded("it says nothing")
-    if len(statement.relation) > 60 or not re.search(r"[^\W\d]", statement.relation):
-        raise _Unfounded("that is no relation")
-    ends = _ends(statement, value, text)
-    if not ends and is_called_former(statement.relation, text):
-        raise _Unfounded("the text speaks of a former one")
-    dates = [dated for dated in dates_in(text, reported) if dated.phrase not in f"{subject}\n{value}"]
-    dated = _date_meant(statement, dates, is_only)
-    caution = f"its date is unclear: the sentence says {(dated or dates[0]).phrase!r}" if dates else None
-    valid_from = dated.iso if dated else None
-    subject, value = full_name(subject, earlier), full_name(value, earlier)
-    op = "end" if ends else "set"
-    return Finding(op, subject, statement.relation, value, valid_from, text, None if valid_from else caution)
+class _Report:
+    """The reading of one report, in three rounds. Each takes up only what those before it left unexplained."""
+
+    def __init__(self, extractor: Extractor, story: Story, holdings: Holdings) -> None:
+        self._extractor = extractor
+        self._story = story
+        self._holdings = holdings
+        self._relations = Relations(holdings.relations, extractor.models.embeddings)
+        self._readings = Readings(story, holdings, self._relations)
+        self._holders = self._readings.holders()
+        self._passages = list(_passages(story.sentences))
+        self._scores: dict[Reading, float] = {}
+        self._reasons: dict[int, str] = {}  # why a sentence gave nothing
+
+    def read(self) -> Extraction:
+        self._judge(self._readings.changes(), _CHANGES)
+        if self._story.is_bare:
+            # The model's word for the relation tells near synonyms apart, and one short sentence costs it little.
+            self._judge(self._readings.afterthoughts(self._unexplained()), _AFTERTHOUGHTS)
+            self._consult_the_model()
+            self._judge(self._new_keys(), _AFTERTHOUGHTS)
+        else:
+            self._judge([*self._readings.afterthoughts(self._unexplained()), *self._new_keys()], _AFTERTHOUGHTS)
+            self._consult_the_model()
+        novelty = Novelty(self._holdings, self._relations, self._extractor.directory)
+        findings = []
+        for finding, reading in settle(self._scores, self._story, self._readings, self._extractor.weigh):
+            if self._holdings.is_foreseen(reading.slot, reading.value, ends=finding.op == "end"):
+                self._reasons[reading.mention.sentence] = "the ledger already has this change"
+            else:
+                findings.append(novelty.noted(finding))
+        used = {finding.text for finding in findings}
+        skipped = [(text, self._reason(place)) for place, text in enumerate(self._story.sentences) if text not in used]
+        return Extraction(findings, skipped)
+
+    def _new_keys(self) -> Iterator[Reading]:
+        found = accepted(self._scores)
+        if not (found and self._story.is_bare):
+            yield from self._readings.new_keys(self._unexplained(), PLAIN_CUE if found else FAINT_CUE)
+
+    def _consult_the_model(self) -> None:
+        for passage in self._passages:
+            if loose := self._loose_ends(passage):
+                self._ask_the_model(loose)
+
+    def _judge(self, readings: Iterable[Reading], most: int) -> None:
+        """The most promising of each passage, each statement once."""
+        judged = {reading.statement for reading in self._scores}
+        ranked: dict[str, Reading] = {}
+        for reading in sorted(readings, key=lambda reading: -reading.promise):
+            if reading.statement not in judged:
+                ranked.setdefault(reading.statement, reading)
+        chosen = []
+        for passage in self._passages:
+            chosen += [reading for reading in ranked.values() if reading.mention.sentence in passage][:most]
+        scores = self._extractor.weigh([reading.claim(self._story) for reading in chosen])
+        self._scores.update(zip(chosen, scores, strict=True))
+
+    def _unexplained(self) -> list[Mention]:
+        found = accepted(self._scores)
+        used = {name for reading in found for name in (reading.value, reading.mention.text, reading.slot.subject.name)}
+        used |= self._holders
+        used |= {word for reading in found for word in reading.slot.relation.split()}  # "ambassador to France"
+        return [mention for mention in self._story.mentions if used.isdisjoint((mention.text, *mention.stored))]
+
+    def _loose_ends(self, passage: list[int]) -> list[int]:
+        """A sentence's place, once for each fact that it may still hold. The model is slow, and asked for no more."""
+        found = [reading for reading in accepted(self._scores) if reading.mention.sentence in passage]
+        if self._story.is_bare:
+            return [] if any(reading.mode is not Mode.LEAVES for reading in found) else passage
+        # No list holds a value in common words, such as a new outlook or sport.
+        open_slots = self._readings.slots.keys() - {r.slot for r in found if r.mode is not Mode.LEAVES}
+        wordy = [slot.relation for slot in open_slots if Kind.WORDS in slot.profile.values]
+        places = [place for place in passage for relation in wordy if self._readings.cue(relation, place) >= PLAIN_CUE]
+        names = [mention for mention in self._story.mentions if mention.is_name and mention.sentence <= passage[-1]]
+        spoken_for = {reading.mention.sentence for reading in found}
+        seen = set()
+        for mention in self._unexplained():
+            is_open = mention.sentence in passage and mention.sentence not in spoken_for and mention.text not in seen
+            is_a_value = mention.is_name or (mention.is_figure and Kind.DATE not in mention.kinds and not found)
+            earlier = [name for name in names if (name.sentence, name.start) < (mention.sentence, mention.start)]
+            if is_open and is_a_value and any(self._may_relate(name, mention) for name in earlier[-3:]):
+                places.append(mention.sentence)
+            seen.add(mention.text)
+        return places
+
+    def _may_relate(self, name: Mention, other: Mention) -> bool:
+        return name.text != other.text and not self._readings.are_related(name, other)
+
+    def _ask_the_model(self, loose: list[int]) -> None:
+        # A sentence that opens with no name may lean on the one before for its subject.
+        leaning = [place for place in loose if place and not any(m.start == 0 for m in self._story.mentions_in(place))]
+        passage = sorted({*loose, *(place - 1 for place in leaning)})
+        text = " ".join(self._story.sentences[place] for place in passage)
+        reply = self._extractor.ask(prompt.facts_prompt(text, most=len(loose) + (len(passage) > len(set(loose)))))
+        triples = prompt.triples_in(reply)
+        if triples is None:
+            self._reasons |= dict.fromkeys(passage, f"the model's reply could not be read: {reply[:100]!r}")
+        for triple in triples or []:
+            try:
+                self._try(triple, passage)
+            except Unfounded as error:
+                places = [place for place in passage if triple.object in self._story.sentences[place]] or passage
+                self._reasons[places[0]] = f"dropped {' > '.join(triple)[:200]}: {error}"
+
+    def _try(self, triple: prompt.Triple, passage: list[int]) -> None:
+        snapshot = self._holdings.snapshot
+        with self._extractor.directory.names(snapshot) as index:
+            located = [locate(name, self._story, passage, index) for name in (triple.subject, triple.object)]
+        named, value = _standing(located, snapshot)
+        if self._relates(named, value):
+            return
+        suggestions = Suggestions(self._story, self._holdings, self._relations, self._readings)
+        suggestions.check(named, value)
+        is_stored = suggestions.is_stored(triple.relation)
+        is_lasting = is_stored or self._extractor.is_lasting(triple.relation.lower())
+        if is_lasting or self._story.is_bare:
+            readings = list(suggestions.in_ledger_terms(triple.relation, named, value))
+            self._judge(readings, _LIKELIEST)
+            if not self._relates(named, value):
+                self._judge(readings, _AFTERTHOUGHTS - _LIKELIEST)
+        if is_lasting and not is_stored and not self._relates(named, value):
+            self._judge([suggestions.under_a_new_relation(triple.relation, named, value)], 1)
+        if not self._relates(named, value):
+            raise Unfounded("the report does not bear it out" if is_lasting else "it is a passing matter")
+
+    def _relates(self, named: Mention, value: Mention) -> bool:
+        """Whether an accepted reading already does, either way round."""
+        ours, theirs = {named.text, *named.stored}, {value.text, *value.stored}
+        pairs = [(reading.slot.subject.name, reading.value) for reading in accepted(self._scores)]
+        return any((left in ours and right in theirs) or (left in theirs and right in ours) for left, right in pairs)
+
+    def _reason(self, sentence: int) -> str:
+        if sentence in self._reasons:
+            return self._reasons[sentence]
+        mentions = self._story.mentions_in(sentence)
+        for mention in mentions:
+            if mention.is_name and mention.stored and not self._readings.subjects(mention):
+                meanings = [subject for name in mention.stored[:5] for subject in self._holdings.namesakes(name)]
+                listed = ", ".join(subject.id or subject.name for subject in meanings[:5])
+                return f'"{mention.text}" fits several entities: {listed}'
+        own = [reading for reading in self._scores if reading.mention.sentence == sentence]
+        if own and self._scores[best := max(own, key=self._scores.__getitem__)] >= 0.5:
+            if any(reading.slot == best.slot for reading in accepted(self._scores)):
+                return "its change is proposed from another sentence"
+            return f'the judge was unsure ({self._scores[best]:.2f}) that "{best.statement}"'
+        return "it reports no change of a lasting fact"
 
 
-def _ends(statement: Statement, value: str, text: str) -> bool:
-    """A small model confuses coming and going, so the sentence's own words have the last say."""
-    if re.search(rf"{_REPLACING} {re.escape(value)}", text):
-        return True
-    if statement.ends:
-        return bool(_ENDING.search(text))
-    return bool(_LEAVING.search(text)) and not _SUCCESSION.search(text)
+def _standing(mentions: Sequence[Mention], snapshot: Snapshot) -> list[Mention]:
+    """The directory also lists retracted names, and several names of one entity."""
+    known = snapshot.known_names({name for mention in mentions for name in mention.stored})
+    checked = []
+    for mention in mentions:
+        entities = {snapshot.identities.key_of(name, None): name for name in reversed(mention.stored) if name in known}
+        checked.append(replace(mention, stored=tuple(reversed(entities.values()))))
+    return checked
 
 
-def _date_meant(statement: Statement, dates: Sequence[Dated], is_only: bool) -> Dated | None:
-    pointed = set(re.findall(r"\w+", (statement.when or "").lower()))
-    for dated in dates:
-        words = set(re.findall(r"\w+", dated.phrase.lower()))
-        if words <= pointed or (len(dates) == 1 and words & pointed):
-            return dated
-    if is_only and len(dates) == 1 and (dates[0].follows in _SINCE or dates[0].phrase[0].islower()):
-        return dates[0]
-    return None
-
-
-def _in_ledger_terms(finding: Finding, relations: Relations, snapshot: Snapshot) -> Finding:
-    subject, value = (_known_name(name, snapshot) for name in (finding.subject, finding.object))
-    relation = relations.fit(finding.relation, finding.text.replace(finding.subject, "").replace(finding.object, ""))
-    op, caution = finding.op, finding.caution
-    parse_event({"subject": subject, "relation": finding.relation, "object": value})
-    if relation is None:
-        # With no relation to go by, a small model turns any commentary into three columns.
-        is_named = not subject.islower() or bool(snapshot.known_names([subject]))
-        if not is_named or (value.islower() and len(value.split()) > 2 and not re.search(r"\d", value)):
-            raise _Unfounded("it is no fact about a named thing, and its relation is new")
-        relation, caution = finding.relation, caution or "the ledger has no such relation yet"
-    else:
-        try:
-            own, theirs = (snapshot.read(snapshot.entity(name), relation) for name in (subject, value))
-            # The ledger shows which way round the relation goes: the value has one, and the subject has none.
-            if own.state == "unknown" and theirs.state != "unknown" and _is_never_a_value(value, relation, snapshot):
-                subject, value, own = value, subject, theirs
-            op = "add" if op == "set" and len(own.facts) > 1 else op
-        except AmbiguousName as error:
-            caution = str(error)
-    return finding._replace(op=op, subject=subject, relation=relation, object=value, caution=caution)
-
-
-def _is_never_a_value(name: str, relation: str, snapshot: Snapshot) -> bool:
-    """In a relation that chains, such as "reports to", one entity stands on both sides."""
-    chains = any(
-        snapshot.read(snapshot.entity(fact.object, fact.object_id), relation).state != "unknown"
-        for fact in snapshot.sample(relation, 10)
-    )
-    return not chains and not snapshot.facts_naming(snapshot.entity(name), relation, limit=1)
-
-
-def _known_name(name: str, snapshot: Snapshot) -> str:
-    bare = re.sub(r"^the ", "", name, flags=re.I)
-    unsuffixed = re.sub(r",? (?:Inc|Ltd|Corp|Co|plc|LLC|GmbH|AG|SA)\.?$", "", bare)
-    spellings = [name, bare, f"the {bare}", f"{name}.", unsuffixed]
-    known = snapshot.known_names(spellings)
-    return next((known[spelling] for spelling in spellings if spelling in known), name.removeprefix("the "))
-
-
-def _reconciled(findings: Sequence[Finding]) -> list[Finding]:
-    """A successor makes the end of the predecessor needless, and several values of one key stand side by side."""
-    result: list[Finding] = []
-    for finding in findings:
-        rivals = [other for other in findings if other[1:3] == finding[1:3] and other.object != finding.object]
-        if finding.op == "end" and any(other.op == "set" for other in rivals):
-            continue
-        if finding.op == "set" and any(other.op == "set" for other in rivals):
-            finding = finding._replace(op="add", caution="the sentence gave this relation several values")
-        result.append(finding)
-    return result
+def _passages(sentences: Sequence[str]) -> Iterator[list[int]]:
+    passage: list[int] = []
+    for place, sentence in enumerate(sentences):
+        if passage and sum(len(sentences[other]) + 1 for other in passage) + len(sentence) > prompt.LONGEST_PASSAGE:
+            yield passage
+            passage = []
+        passage.append(place)
+    if passage:
+        yield passage

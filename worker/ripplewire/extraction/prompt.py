@@ -1,74 +1,94 @@
-"""What the model is asked about one sentence, and how its reply is read."""
+"""What the language model is asked about a report, and how its reply is read."""
 
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from ripplewire.extraction.sentences import LONGEST_SENTENCE, Sentence
 from ripplewire.language.wording import one_line
-from ripplewire.models.base import Message, Prompt, Reply
+from ripplewire.models.base import Message, Prompt
 
-MOST_FACTS = 3
+_MOST_FACTS = 4
+LONGEST_PASSAGE = 600
 
-_TASK = "Rewrite the facts in each text as: thing | attribute | value. Copy names exactly."
+_TASK = "List the lasting facts in each text as: thing | attribute | value. Copy names exactly."
 # A small model leans towards the last examples, so those are plain facts.
 _EXAMPLES = (
     ("Why we must fix our schools", "none"),
     (
-        "Orbis has bought Kite Labs, a startup from Oslo.",
-        "Kite Labs | owner | Orbis\nKite Labs | based in | Oslo",
+        "Orbis has bought Kite Labs, a startup from Oslo, it said on Friday.",
+        "1. Kite Labs | owner | Orbis\n2. Kite Labs | headquarters | Oslo",
     ),
-    ("Lena Fisk quit as mayor of Tarn on Friday.", "Tarn | mayor | Lena Fisk | until Friday"),
-    ("Fans cheered as the speech ended.", "none"),
-    ("Ines Varga replaces Tom Ode as chair of Nordbank on 4 June.", "Nordbank | chair | Ines Varga | from 4 June"),
-    ("The metal that pewter ware is made of is tin.", "pewter ware | material | tin"),
-    ("The Glass House was designed by Rui Sato.", "The Glass House | architect | Rui Sato"),
-    ("The editor of Daily Echo is Dara Quinn.", "Daily Echo | editor | Dara Quinn"),
-    ("Piet Maas lives in the town of Delft.", "Piet Maas | residence | Delft"),
+    ("Lena Fisk met voters in Tarn on Friday, and criticised Rolf Eng. Fans cheered.", "none"),
+    ("Ines Varga replaces Tom Ode as chair of Nordbank on 4 June.", "1. Nordbank | chair | Ines Varga"),
+    ("The metal that pewter ware is made of is tin.", "1. pewter ware | material | tin"),
+    ("The Glass House was designed by Rui Sato.", "1. The Glass House | architect | Rui Sato"),
+    ("The editor of Daily Echo is Dara Quinn.", "1. Daily Echo | editor | Dara Quinn"),
+    ("Piet Maas lives in the town of Delft.", "1. Piet Maas | residence | Delft"),
+)
+_ATTRIBUTE_TASK = (
+    "A reference book keeps lasting attributes of people, places and organisations. It leaves out what happened once,"
+    " and what was said or felt. Say of each attribute whether it is lasting or passing."
+)
+_ATTRIBUTES = (
+    ("treasurer", "lasting"),
+    ("remark", "passing"),
+    ("opponent", "passing"),
+    ("population", "lasting"),
+    ("visited", "passing"),
+    ("married to", "lasting"),
+    ("action", "passing"),
+    ("insurer", "lasting"),
+    ("former coach", "passing"),
+    ("final score", "passing"),
+    ("birthplace", "lasting"),
+    ("victim", "passing"),
+    ("flagship product", "lasting"),
+    ("topic", "passing"),
+    ("head chef", "lasting"),
+    ("guest", "passing"),
+    ("annual budget", "lasting"),
 )
 
 
-class Statement(NamedTuple):
+class Triple(NamedTuple):
     """As the model wrote it. Nothing in it has been checked."""
 
     subject: str
     relation: str
     object: str
-    ends: bool = False
-    when: str | None = None
 
 
-def prompt_for(sentence: Sentence, relations: Sequence[str]) -> Prompt:
-    """The sentence is alone in the last message, so that a prefix cache covers all the rest."""
-    listed = ", ".join(one_line(relation, 60) for relation in relations)
-    messages = [Message(role="system", content=f"{_TASK} Prefer these attributes: {listed}." if listed else _TASK)]
-    for text, facts in _EXAMPLES:
-        messages += [_turn(text), Message(role="assistant", content=facts)]
-    text = one_line(sentence.text, LONGEST_SENTENCE)
-    if sentence.leans_on_earlier:
-        text = f"({one_line(_antecedent(sentence.earlier), 160)}) {text}"
-    messages.append(_turn(text))
-    return Prompt(messages, max_tokens=24 * MOST_FACTS, stop=("\n\n",))
+def facts_prompt(passage: str, most: int) -> Prompt:
+    """The passage is alone in the last message, so that a prefix cache covers all the rest."""
+    most = min(most, _MOST_FACTS)
+    turns = [(f"Text: {text}\nFacts:", facts) for text, facts in _EXAMPLES]
+    messages = _chat(_TASK, turns, f"Text: {one_line(passage, 2 * LONGEST_PASSAGE)}\nFacts:")
+    # The lines are numbered so that the list can be stopped. A reply that is still cut off is a fault.
+    return Prompt(messages, max_tokens=80 * most, stop=("\n\n", f"\n{most + 1}"))
 
 
-def statements_in(reply: Reply) -> list[Statement]:
-    lines = reply.text.strip().splitlines()
-    statements = []
-    for line in lines[:-1] if reply.cut_off else lines:
+def triples_in(reply: str) -> list[Triple] | None:
+    """None if the reply is neither facts nor "none"."""
+    triples = []
+    for line in reply.splitlines():
         parts = [part.strip() for part in re.sub(r"^\s*(?:[-*•]|\d\.)\s+", "", line).strip("| ").split("|")]
         if len(parts) >= 3 and all(parts[:3]):
-            when = parts[3] if len(parts) > 3 else ""
-            ends = when.lower().startswith("until")
-            statements.append(Statement(parts[0], parts[1], parts[2], ends, when or None))
-    return statements[:MOST_FACTS]
+            triples.append(Triple(parts[0], parts[1].removeprefix("new "), parts[2]))
+    is_none = re.match(r"\W*(?:1\W+)?none\b", reply, re.I)
+    return list(dict.fromkeys(triples))[:_MOST_FACTS] if triples or is_none else None
 
 
-def _turn(text: str) -> Message:
-    """Without the cue, a small model chats about the text."""
-    return Message(role="user", content=f"Text: {text}\nFacts:")
+def attribute_prompt(relation: str) -> Prompt:
+    turns = [(f"Attribute: {attribute}", verdict) for attribute, verdict in _ATTRIBUTES]
+    messages = _chat(_ATTRIBUTE_TASK, turns, f"Attribute: {one_line(relation, 60)}")
+    return Prompt(messages, max_tokens=40, stop=("\n",), regex="lasting|passing")
 
 
-def _antecedent(earlier: str) -> str:
-    """The latest sentence that names its own subject."""
-    lines = earlier.splitlines()
-    return next((line for line in reversed(lines) if not Sentence(line, earlier).leans_on_earlier), lines[0])
+def is_lasting(reply: str) -> bool:
+    return bool(re.match(r"\W*lasting", reply, re.I))
+
+
+def _chat(task: str, turns: list[tuple[str, str]], last: str) -> list[Message]:
+    messages = [Message(role="system", content=task)]
+    for asked, answered in turns:
+        messages += [Message(role="user", content=asked), Message(role="assistant", content=answered)]
+    return [*messages, Message(role="user", content=last)]

@@ -4,11 +4,13 @@ import json
 from collections.abc import Sequence
 from datetime import tzinfo
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from sqlalchemy import Connection, Row, func, insert, select, update
+from sqlalchemy import Row, func, insert, select
 
-from ripplewire.extraction.tables import proposals, reports
+from ripplewire.extraction.filing import Filing, as_proposed
+from ripplewire.extraction.findings import Extraction
+from ripplewire.extraction.tables import reports
 from ripplewire.storage.database import Database
 from ripplewire.work.queue import Item, LeasedQueue
 from ripplewire_producers.errors import BacklogFull, InvalidInput, NotFound
@@ -17,13 +19,10 @@ from ripplewire_producers.reports import ReportRequest
 from ripplewire_producers.submissions import new_id, next_stamp
 from ripplewire_producers.text import storable
 
-if TYPE_CHECKING:
-    from ripplewire.extraction.extractor import Extraction
-
 MOST_QUEUED = 10_000
-EDIT_FIELDS = ("op", "subject", "relation", "object", "valid_from")
 # Versions of an item, and decisions on their proposals, take turns.
 LOCK = "ripplewire.review"
+_UNREAD = ("failed", "dismissed")
 
 
 class ReportQueue(LeasedQueue):
@@ -68,45 +67,31 @@ class ReportQueue(LeasedQueue):
     def retry(self, namespace: str, report_id: str) -> Row[Any]:
         report = self.get(namespace, report_id)
         fresh = {"status": "queued", "due_at": now_micros(), "crashes": 0, "reason": None}
-        if not self._update(reports.c.id == report.id, reports.c.status == "failed", **fresh):
+        if not self._update(reports.c.id == report.id, reports.c.status.in_(_UNREAD), **fresh):
             raise InvalidInput("id", f"only a failed report can be retried, and this one is {report.status}")
+        return self.get(namespace, report_id)
+
+    def dismiss(self, namespace: str, report_id: str) -> Row[Any]:
+        """It keeps its reason, and can still be retried."""
+        report = self.get(namespace, report_id)
+        if not self._update(reports.c.id == report.id, reports.c.status.in_(_UNREAD), status="dismissed"):
+            raise InvalidInput("id", f"only a failed report can be dismissed, and this one is {report.status}")
         return self.get(namespace, report_id)
 
     def fail(self, report: Item, reason: str) -> None:
         self._settle(report, {"status": "failed", "due_at": now_micros(), "reason": storable(reason)})
 
-    def finish(self, report: Item, extraction: "Extraction", is_trusted: bool) -> None:
+    def finish(self, report: Item, extraction: Extraction, publish_above: float | None) -> None:
         """A new version withdraws what earlier ones still propose, and does not repeat what has been decided."""
-        now = now_micros()
         with self._database.write(LOCK) as connection:
-            decided = _decided(connection, report)
-            status = "approved" if is_trusted else "pending"
-            if not _is_latest(connection, report):
-                status = "withdrawn"
-            rows, skipped = [], list(extraction.skipped)
+            filing = Filing(connection, report, self._zone)
+            decided = filing.already_decided()
+            fresh, skipped = [], list(extraction.skipped)
             for finding in extraction.findings:
-                as_proposed = json.dumps([getattr(finding, name) for name in EDIT_FIELDS])
-                if as_proposed in decided:
+                if as_proposed(finding) in decided:
                     skipped.append((finding.text, "it was reviewed in an earlier version of the report"))
-                    continue
-                row = {"id": new_id(), "report_id": report.id, "namespace": report.namespace, "status": status}
-                row |= {"as_proposed": as_proposed, "unsent_since": now if status == "approved" else None}
-                rows.append(finding._asdict() | row)
-            done = {"status": "done", "due_at": now, "reason": None, "skipped": json.dumps(skipped)}
-            if not self._settle_in(connection, report, done):
-                return
-            earlier = select(reports.c.id).where(reports.c.item == report.item, reports.c.version < report.version)
-            outdated = update(proposals).where(proposals.c.report_id.in_(earlier), proposals.c.status == "pending")
-            connection.execute(outdated.values(status="withdrawn"))
-            if rows:
-                connection.execute(insert(proposals), rows)
-
-
-def _decided(connection: Connection, report: Row[Any]) -> set[str]:
-    of_item = select(proposals.c.as_proposed).join(reports).where(reports.c.item == report.item)
-    return set(connection.scalars(of_item.where(proposals.c.status.in_(("approved", "rejected")))))
-
-
-def _is_latest(connection: Connection, report: Row[Any]) -> bool:
-    later = select(reports.c.id).where(reports.c.item == report.item, reports.c.version > report.version)
-    return connection.execute(later.limit(1)).first() is None
+                else:
+                    fresh.append(finding)
+            done = {"status": "done", "due_at": now_micros(), "reason": None, "skipped": json.dumps(skipped)}
+            if self._settle_in(connection, report, done):
+                filing.file(fresh, publish_above)

@@ -1,79 +1,56 @@
-"""Fitting the model's word for a relation to one that the ledger has."""
+"""Which of the ledger's relations a sentence, or a model's word, may be about."""
 
 from collections.abc import Sequence
+from functools import cache
 
-from ripplewire.answering.planning.vocabulary import same_root
+from ripplewire.extraction.statements import alternatives
 from ripplewire.index.embeddings import Embeddings
-from ripplewire.language.wording import label_words, spoken
+from ripplewire.language.wording import label_words, spoken, stem, tokenize
 from ripplewire_producers.text import match_key
-
-MOST_LISTED = 60
-_ALIKE = 0.7
-_RELATED = 0.4
-# A word that makes another office of the same name: a vice president is no president.
-_RANKS = frozenset({"vice", "deputy", "assistant", "associate", "acting", "interim", "shadow", "co", "former"})
 
 
 class Relations:
+    """It only ranks them. The judge says which is meant."""
+
     def __init__(self, names: Sequence[str], embeddings: Embeddings) -> None:
         self._names = list(names)
         self._embeddings = embeddings
+        self._by_key = {match_key(spoken(name)): name for name in names}
+        self.cues = cache(self._cues)
 
-    def listed_for(self, sentence: str) -> list[str]:
-        """All of them, which keeps the prompt the same for every sentence; of very many, the nearest in meaning."""
-        if len(self._names) <= MOST_LISTED:
-            return self._names
-        nearest = self._cosines(sentence)
-        return sorted(self._names, key=lambda name: -nearest[name])[: MOST_LISTED // 4]
+    def named(self, written: str) -> str | None:
+        return self._by_key.get(match_key(spoken(written)))
 
-    def fit(self, written: str, wording: str = "") -> str | None:
-        """`wording` is the sentence without its names, which decides where the model's word alone does not."""
-        for name in self._names:
-            if match_key(spoken(name)) == match_key(spoken(written)):
-                return name
-        words = label_words(written)
-        peers = [name for name in self._names if _RANKS.intersection(words) == _RANKS.intersection(label_words(name))]
-        if not peers:
-            return None
-        cosines = self._cosines(written)
-        akin = [name for name in peers if _is_akin(words, label_words(name), cosines[name])]
-        if wording.strip():
-            akin = akin or [n for n in peers if cosines[n] >= _RELATED and _is_hinted(label_words(n), words, wording)]
-            if len(akin) > 1:
-                in_context = self._cosines(wording)
-                cosines = {name: cosines[name] + in_context[name] for name in akin}
-        return max(akin, key=lambda name: cosines[name], default=None)
+    def likeness(self, written: str) -> dict[str, float]:
+        """From 0 to 1 for each relation, the most alike first."""
+        cosines = self._embeddings.cosines([spoken(written)], [spoken(name) for name in self._names])[0]
+        scores = {
+            name: 1.0 if _is_another_name(written, name) else float(cosine)
+            for name, cosine in zip(self._names, cosines, strict=True)
+        }
+        return dict(sorted(scores.items(), key=lambda item: -item[1]))
 
-    def _cosines(self, text: str) -> dict[str, float]:
-        row = self._embeddings.cosines([spoken(text)], [spoken(name) for name in self._names])[0]
-        return dict(zip(self._names, map(float, row), strict=True))
-
-
-def _is_akin(words: Sequence[str], others: Sequence[str], cosine: float) -> bool:
-    if _abbreviates(words, others) or _abbreviates(others, words):
-        return True
-    if _is_within(words, others) or _is_within(others, words):
-        return cosine >= 0.5
-    # The encoder finds opposites alike too ("place of birth", "place of death"), so partly equal names are distinct.
-    return cosine >= _ALIKE and not _overlap(words, others)
+    def _cues(self, wording: str) -> dict[str, float]:
+        """How strongly the wording, as a whole and by its most telling word, suggests each relation."""
+        words = list(dict.fromkeys(token.word for token in tokenize(wording) if token.carries_meaning))
+        if not words or not self._names:
+            return dict.fromkeys(self._names, 0.0)
+        cosines = self._embeddings.cosines([wording, *words], [spoken(name) for name in self._names])
+        stems = set(map(stem, words))
+        cues = {}
+        for name, column in zip(self._names, cosines.T, strict=True):
+            names = map(label_words, alternatives(name))
+            shared = max(sum(stem(word) in stems for word in own) / len(own) for own in names)
+            cues[name] = 0.7 * max(float(column[1:].max()), shared) + 0.3 * float(column[0])
+        return cues
 
 
-def _is_hinted(name: Sequence[str], written: Sequence[str], wording: str) -> bool:
-    """The model paraphrased, and the sentence has a word of the relation's own name."""
-    return _overlap(name, label_words(wording)) and not _overlap(name, written)
+def _is_another_name(written: str, name: str) -> bool:
+    is_short = _abbreviates(label_words(written), name) or _abbreviates(label_words(name), written)
+    return is_short or match_key(written) in map(match_key, alternatives(name))
 
 
-def _overlap(words: Sequence[str], others: Sequence[str]) -> bool:
-    return any(same_root(word, other) for word in words for other in others)
-
-
-def _is_within(words: Sequence[str], others: Sequence[str]) -> bool:
-    return all(any(same_root(word, other) for other in others) for word in words)
-
-
-def _abbreviates(short: Sequence[str], long: Sequence[str]) -> bool:
+def _abbreviates(short: Sequence[str], long: str) -> bool:
     """ "CEO" for "chief executive officer", and for "chief executive"."""
-    initials = "".join(word[0] for word in long)
-    return (
-        len(short) == 1 and len(long) >= 2 and len(short[0]) <= 4 and initials in (short[0], short[0].removesuffix("o"))
-    )
+    initials = "".join(word[0] for word in label_words(long))
+    return len(short) == 1 and len(initials) >= 2 and initials in (short[0], short[0].removesuffix("o"))

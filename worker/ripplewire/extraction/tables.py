@@ -1,6 +1,6 @@
 """The tables of reports and proposals. Dates that users wrote are ISO text; other times are microseconds since 1970."""
 
-from sqlalchemy import BigInteger, Index, Table
+from sqlalchemy import BigInteger, Float, Index, Table
 from sqlmodel import Field, SQLModel
 
 from ripplewire.storage.database import PlainText
@@ -63,7 +63,25 @@ class ProposalRow(SQLModel, table=True):
     reviewed_by: str | None = Field(None, sa_type=PlainText)
     reviewed_at: int | None = Field(None, sa_type=BigInteger)
     unsent_since: int | None = Field(None, sa_type=BigInteger)
+    confidence: float | None = Field(None, sa_type=Float)
+    new_names: str | None = Field(None, sa_type=PlainText)  # `NewName`s, as JSON
+    subject_id: str | None = Field(None, sa_type=PlainText)
+
+
+class EvidenceRow(SQLModel, table=True):
+    """What one report says for a proposal. The proposal's own row repeats that of its leading report."""
+
+    __tablename__ = "proposal_evidence"
+    __table_args__ = (Index("proposal_evidence_by_report", "report_id"),)
+
+    proposal_id: str = Field(primary_key=True, foreign_key="proposals.id", sa_type=PlainText)
+    report_id: str = Field(primary_key=True, foreign_key="reports.id", sa_type=PlainText)
+    text: str = Field(sa_type=PlainText)
+    valid_from: str | None = Field(None, sa_type=PlainText)
+    confidence: float | None = Field(None, sa_type=Float)
+    caution: str | None = Field(None, sa_type=PlainText)
 
 
 reports: Table = SQLModel.metadata.tables["reports"]
 proposals: Table = SQLModel.metadata.tables["proposals"]
+evidence: Table = SQLModel.metadata.tables["proposal_evidence"]

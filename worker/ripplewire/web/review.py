@@ -11,10 +11,12 @@ from pydantic import BaseModel
 from ripplewire.core import Core
 from ripplewire.extraction.queue import ReportQueue
 from ripplewire.extraction.review import Review
+from ripplewire.watching.foresight import watched_answers
 from ripplewire.web.access import CallerDep
 from ripplewire.web.dependencies import CoreDep, Cursor, Limit, Namespace
 from ripplewire_producers.events import DEFAULT
 from ripplewire_producers.reports import (
+    Approvals,
     Correction,
     Proposal,
     Proposals,
@@ -22,6 +24,7 @@ from ripplewire_producers.reports import (
     Report,
     ReportRequest,
     ReportStatus,
+    Selection,
 )
 
 router = APIRouter(prefix="/v1", tags=["review"])
@@ -86,6 +89,13 @@ def retry_report(id: str, core: CoreDep, caller: CallerDep, namespace: Namespace
     return _review(core).with_proposals(row)
 
 
+@router.post("/reports/{id}/dismiss")
+def dismiss_report(id: str, core: CoreDep, caller: CallerDep, namespace: Namespace = DEFAULT) -> Report:
+    """Give up on a failed report."""
+    caller.require("write", namespace)
+    return _review(core).with_proposals(_queue(core).dismiss(namespace, id))
+
+
 @router.get("/proposals")
 def list_proposals(
     core: CoreDep,
@@ -95,7 +105,7 @@ def list_proposals(
     limit: Limit = 100,
     cursor: Cursor = None,
 ) -> Proposals:
-    """Proposals, oldest first. Each pending one says what it would supersede."""
+    """Proposals, oldest first. Each pending one says what it would supersede, and which watches it would change."""
     caller.require("read", namespace)
     return _review(core).page(namespace, status, limit, cursor)
 
@@ -105,6 +115,15 @@ def read_proposal(id: str, core: CoreDep, caller: CallerDep, namespace: Namespac
     """One proposal."""
     caller.require("read", namespace)
     return _review(core).get(namespace, id)
+
+
+@router.post("/proposals/approve")
+def approve_proposals(
+    selection: Selection, core: CoreDep, caller: CallerDep, namespace: Namespace = DEFAULT
+) -> Approvals:
+    """Publish many proposals at once, chosen by id or by confidence."""
+    caller.require("write", namespace)
+    return _review(core).approve_many(namespace, selection, caller.name)
 
 
 @router.post("/proposals/{id}/approve")
@@ -142,7 +161,9 @@ def _queue(core: Core) -> ReportQueue:
 
 def _review(core: Core) -> Review:
     return Review(
-        core.ledger, lambda event, by: core.publisher.offer([event], wait=True, timeout=_RECORDING_SECONDS, sent_by=by)
+        core.ledger,
+        lambda events, by: core.publisher.offer(events, wait=True, timeout=_RECORDING_SECONDS, sent_by=by),
+        watched_answers,
     )
 
 

@@ -11,14 +11,13 @@ import json
 import random
 import tempfile
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from datetime import date
 from pathlib import Path
 
 from ripplewire.core import Core
-from ripplewire.extraction.extractor import Extraction, Extractor
-from ripplewire.index.embeddings import Embeddings
+from ripplewire.extraction.findings import Extraction
+from ripplewire.measuring.studies.news import in_short
 from ripplewire.settings import load_settings
+from ripplewire_producers.moments import Moment, now_micros
 from ripplewire_producers.sources.files.benchmarks import edits_of
 from ripplewire_producers.text import match_key
 
@@ -37,8 +36,7 @@ def shuffled_edits(path: str) -> list[tuple[tuple[str, ...], tuple[str, str]]]:
 
 
 def measure(name: str, extract: Callable[[str], Extraction], examples: Sequence[tuple[tuple[str, ...], str]]) -> None:
-    with ThreadPoolExecutor(40) as pool:
-        results = list(pool.map(extract, [text for _, text in examples]))
+    results = [extract(text) for _, text in examples]
     right = proposed = on_key = named = 0
     for (edit, text), result in zip(examples, results, strict=True):
         wanted = ("set", *map(match_key, edit))
@@ -52,7 +50,7 @@ def measure(name: str, extract: Callable[[str], Extraction], examples: Sequence[
         named += any(finding[1::2] == wanted[1::2] for finding in found)
         if found != [wanted]:
             print(f"{'~' if wanted in found else 'x'} {text}\n    wanted {edit}")
-            for line in [*(finding[:5] for finding in result.findings), *(reason for _, reason in result.skipped)]:
+            for line in [*map(in_short, result.findings), *(reason for _, reason in result.skipped)]:
                 print(f"    {line}")
     print(f"{name}: recall {right}/{len(examples)}, precision {right}/{proposed}", end="; ")
     print(f"among proposals for the edit's key {right}/{on_key}; both names right {named}/{len(examples)}")
@@ -70,10 +68,9 @@ def main() -> None:
         core = Core(load_settings(home=home, database_url=f"sqlite:///{home}/ledger.db"))
         relations = sorted({edit[1] for edit, _ in edits})
         core.ledger.record({"subject": "Someone", "relation": name, "object": "Something"} for name in relations)
-        extractor = Extractor(core.model, Embeddings(core.encoder), 1800)
 
         def extract(text: str) -> Extraction:
-            return extractor.extract(text, date(2025, 1, 1), core.ledger.snapshot())
+            return core.extractor.extract(text, Moment(now_micros()), core.ledger.snapshot())
 
         held_out = edits[options.skip :]
         measure("sentences", extract, [(edit, texts[0]) for edit, texts in held_out[: options.sentences]])

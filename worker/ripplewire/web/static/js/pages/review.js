@@ -1,6 +1,7 @@
 // Edits that a model proposed from reports, waiting for a person to approve, correct or reject them.
 
 import { get, inNamespace, request } from "../api.js";
+import { bulkSelection, sayApproved } from "../bulk-approval.js";
 import { DATE_EXAMPLE, button, choice, dateInput, field, tabs, textInput, writing } from "../controls.js";
 import { openForm } from "../dialog.js";
 import { h } from "../dom.js";
@@ -24,12 +25,13 @@ const OPS = [
 export function reviewPage(parameters, signal) {
   const status = Object.hasOwn(STATUSES, parameters.status) ? parameters.status : "pending";
   const [reports, list] = [h(".stack"), h("section.card")];
+  const selection = status === "pending" ? bulkSelection(list) : null;
   const refreshList = pagedList(list, signal, {
     async fetchPage(last, cancel) {
       const { proposals, next } = await get("v1/proposals", { status, limit: PAGE, cursor: last?.next }, cancel);
       return last && !last.next ? [] : proposals.map((proposal) => ({ ...proposal, next }));
     },
-    row: proposalRow,
+    row: (proposal) => proposalRow(proposal, selection),
     whenEmpty: () =>
       empty(
         "review",
@@ -54,12 +56,14 @@ export function reviewPage(parameters, signal) {
     ),
     tabs("Status", links),
     reports,
+    selection?.bar,
     list,
   ];
 }
 
-function proposalRow(proposal) {
-  const { subject, relation, object, superseded_by: later } = proposal;
+function proposalRow(proposal, selection) {
+  const { subject, relation, object, confidence } = proposal;
+  const isPending = proposal.status === "pending";
   const replaced = proposal.supersedes.map((fact) => fact.object).join(", ");
   const change = proposal.op === "end" ? transition(object, nothing("ended")) : transition(replaced, h("bdi", object));
   const decision = (verb, kind) => button(sentence(verb), () => decide(proposal, verb), kind);
@@ -69,28 +73,31 @@ function proposalRow(proposal) {
       "div",
       h(
         "p.item-title",
+        isPending && selection.checkbox(proposal),
         h("span.op", { class: proposal.op }, proposal.op),
-        entityLink(subject),
+        entityLink(subject, proposal.subject_id),
         h("span.relation", relation),
         change,
+        proposal.scheduled && badge("scheduled"),
       ),
-      quotation(proposal.text),
       h(
         "p.detail",
-        `From ${moment(proposal.valid_from ?? proposal.time)} · `,
-        proposal.event_id ? evidenceLink(proposal.source, proposal.event_id) : proposal.source,
-        proposal.url && [" · ", externalLink(proposal.url)],
+        `From ${moment(proposal.valid_from ?? proposal.time)}`,
+        confidence != null && ` · confidence ${Math.floor(confidence * 100)}%`,
+        proposal.evidence.length > 1 && ` · ${counted(proposal.evidence.length, "report")}`,
+        proposal.event_id && [" · ", evidenceLink(proposal.source, proposal.event_id)],
         proposal.corrected && " · corrected",
         proposal.reviewed_by && ` · reviewed by ${proposal.reviewed_by}`,
       ),
-      proposal.status === "pending" && [
-        proposal.already_holds && h("p", badge("applied", "The ledger already says this")),
-        later &&
-          notice("warn", `It would not hold now: “${later.object}” follows it from ${moment(later.valid_from)}.`),
-        proposal.caution && notice("warn", sentence(proposal.caution)),
-      ],
+      proposal.evidence.map(({ text, source, time, url }) => [
+        quotation(text),
+        h("p.detail", `${source}, ${moment(time)}`, url && [" · ", externalLink(url)]),
+      ]),
+      proposal.new_names.map(newName),
+      proposal.watches.map(watchedAnswer),
+      warnings(proposal, isPending),
     ),
-    proposal.status === "pending" &&
+    isPending &&
       h(
         ".actions.writes",
         decision("reject"),
@@ -100,9 +107,37 @@ function proposalRow(proposal) {
   );
 }
 
+const newName = ({ field, name, near }) =>
+  h(
+    "p.detail",
+    badge("new", field === "relation" ? "New relation" : "New entity"),
+    ` “${name}” is not in the ledger.`,
+    near.length > 0 && ` It has ${near.map((other) => `“${other}”`).join(", ")}.`,
+  );
+
+const watchedAnswer = ({ id, question, answer }) =>
+  h(
+    "p.detail",
+    badge("watched", "Watched"),
+    " It would change the answer to ",
+    h("a", { href: href("watches", { id }), dir: "auto" }, question),
+    answer && ` Now: ${answer}`,
+  );
+
+function warnings({ already_holds: alreadyHolds, caution, not_current: notCurrent, scheduled }, isPending) {
+  const isOvertaken = notCurrent && !scheduled && !(isPending && caution?.includes(notCurrent));
+  return [
+    alreadyHolds && h("p", badge("applied", "The ledger already says this")),
+    isOvertaken && notice("warn", `It ${isPending ? "would" : "does"} not hold now: ${notCurrent}.`),
+    isPending && caution && notice("warn", sentence(caution)),
+  ];
+}
+
 async function decide(proposal, verb, body) {
-  await request("POST", `v1/proposals/${encodeURIComponent(proposal.id)}/${verb}`, { query: inNamespace(), body });
-  toast("good", verb === "reject" ? "Rejected." : "Approved.");
+  const path = `v1/proposals/${encodeURIComponent(proposal.id)}/${verb}`;
+  const decided = await request("POST", path, { query: inNamespace(), body });
+  if (verb === "reject") toast("good", "Rejected.");
+  else sayApproved([decided]);
   announce("counts");
 }
 
@@ -160,12 +195,17 @@ async function reportsInHand(sentId, signal) {
 }
 
 function reportNotices({ waiting, hasMore, failed, read }) {
-  const retry = ({ id }) =>
-    request("POST", `v1/reports/${encodeURIComponent(id)}/retry`, { query: inNamespace() }).then(() =>
-      announce("counts"),
-    );
+  const action = ({ id }, verb) => {
+    const path = `v1/reports/${encodeURIComponent(id)}/${verb}`;
+    const act = () => request("POST", path, { query: inNamespace() }).then(() => announce("counts"));
+    return writing(button(sentence(verb), act, "link"));
+  };
   const item = (report) =>
-    h("li", `“${report.text.slice(0, 60)}…”: ${report.reason} `, writing(button("Retry", () => retry(report), "link")));
+    h("li", `“${report.text.slice(0, 60)}…”: ${report.reason} `, [
+      action(report, "retry"),
+      " · ",
+      action(report, "dismiss"),
+    ]);
   const skipped = ({ text, reason }) => h("li.detail", `Skipped “${text}”: ${reason}`);
   return [
     read &&

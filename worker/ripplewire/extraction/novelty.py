@@ -1,0 +1,42 @@
+"""Saying plainly when a finding would make a new entity or relation, and which stored ones are near it."""
+
+from typing import Literal
+
+from ripplewire.answering.directory import Directory
+from ripplewire.extraction.findings import Finding, doubted
+from ripplewire.extraction.holdings import Holdings
+from ripplewire.extraction.relations import Relations
+from ripplewire.language.figures import quantity
+from ripplewire_producers.reports import NewName
+
+_MOST_NEAR = 3
+_NEAR_RELATION = 0.35
+
+
+class Novelty:
+    def __init__(self, holdings: Holdings, relations: Relations, directory: Directory) -> None:
+        self._snapshot = holdings.snapshot
+        self._relations = relations
+        self._directory = directory
+
+    def noted(self, finding: Finding) -> Finding:
+        subject, value = self._entity("subject", finding.subject), self._entity("object", finding.object)
+        relation = self._relation(finding.relation)
+        if relation:
+            finding = doubted(finding, "the ledger has no such relation yet")
+        if subject and subject.near:
+            finding = doubted(finding, f"its subject is new, but may be {subject.near[0]}")
+        return finding._replace(new_names=tuple(filter(None, (subject, relation, value))))
+
+    def _entity(self, field: Literal["subject", "object"], name: str) -> NewName | None:
+        if quantity(name) or self._snapshot.known_names([name]):
+            return None
+        with self._directory.names(self._snapshot) as index:
+            near = index.near(name, _MOST_NEAR)
+        return NewName(field=field, name=name, near=list(self._snapshot.known_names(near).values()))
+
+    def _relation(self, name: str) -> NewName | None:
+        if self._relations.named(name):
+            return None
+        near = [other for other, likeness in self._relations.likeness(name).items() if likeness >= _NEAR_RELATION]
+        return NewName(field="relation", name=name, near=near[:_MOST_NEAR])
