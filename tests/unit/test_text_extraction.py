@@ -227,6 +227,7 @@ def test_a_plain_statement_replaces_a_value_only_with_a_caution_and_never_in_pas
     assert desk.read("The CEO of Acme is Bo Lind.", "Bo Lind is the CEO of Acme.")
     assert "not as a change" in desk.findings[0].caution
     assert desk.read("Lund-based Acme cut jobs at its headquarters.", "Lund is the headquarters of Acme.") == []
+    assert desk.read("Acme has 300 employees in Lund.", "300 is the employees of Acme.") == []
 
 
 def test_the_language_model_finds_a_value_in_common_words(desk):

@@ -99,16 +99,16 @@ class Readings:
     def may_state_plainly(self, slot: Slot, mention: Mention, cue: float) -> bool:
         """Whether a value may replace the held one though the report speaks of no change.
 
-        "Nebraska-based Acme" is no move from Omaha. So a place counts only in a sentence about nothing else.
+        Neither "Nebraska-based Acme" nor "its 300 employees in Lund" replaces anything. So unless the value is a
+        person, the report must say nothing else.
         """
         if not slot.held:
             return cue >= FAINT_CUE
         if slot.is_many:
             return cue >= PLAIN_CUE
-        if any(self.held_value(other, slot) for other in self._story.mentions):
-            return False
         is_bare = self._story.is_bare and mention.end >= self._story.sentences[0].rfind(" ")
-        return (is_bare and cue >= FAINT_CUE) or (Kind.PLACE not in slot.profile.values and cue >= PLAIN_CUE)
+        is_meant = (is_bare and cue >= FAINT_CUE) or (Kind.PERSON in mention.kinds and cue >= PLAIN_CUE)
+        return is_meant and not any(self.held_value(other, slot) for other in self._story.mentions)
 
     def of_value(
         self, mode: Mode, slot: Slot, mention: Mention, anchors: Sequence[Mention], bonus: float = 0.0
