@@ -153,7 +153,7 @@ class _Sentence:
         while (
             self._is_content(start)
             or self._word(start) == "'s"
-            or (start > 0 and self._word(start) in ("show", "one", "and"))
+            or (start > 0 and self._word(start) in ("show", "one"))
         ):
             start -= 1
         label = [index for index in range(start + 1, name) if self._is_content(index)]

@@ -15,7 +15,8 @@ from ripplewire.language.roles import Role, is_idle
 from ripplewire.language.spelling import Likeness, likeness
 from ripplewire.language.wording import spoken
 from ripplewire_producers.errors import AmbiguousName
-from ripplewire_producers.queries import Query
+from ripplewire_producers.queries import Query, is_variable
+from ripplewire_producers.text import match_key
 
 _RIVALS_WEIGHED = 6
 _READINGS_KEPT = 30
@@ -41,7 +42,9 @@ class Choice(BaseModel):
 
 
 def outline(query: Query) -> str:
-    return " > ".join(pattern.relation for pattern in query.match)
+    """Where it starts, and its relations."""
+    names = [term for pattern in query.match[:1] for term in (pattern.subject, pattern.object) if not is_variable(term)]
+    return " > ".join(map(match_key, [*names, *(pattern.relation for pattern in query.match)]))
 
 
 class Chooser:
