@@ -150,11 +150,14 @@ class _Finder:
             return [*names, self.name(rest[0], rest[-1] + 1)]
         others = [name for name in names if name not in inside]
         start = min([rest[0], *named])
+        following = self._tokens[last : last + 2]
+        if len(following) == 2 and following[0].word == "of" and self._capital[last + 1] and not inside:
+            return [*names, self.name(start, last)]  # "University" is not short for a name, in "University of Oxford".
         # Leading words may be a title, and trailing ones a relation: "Senator Bernie Sanders", "the Apple CEO".
         end = max([rest[-1], *named]) + 1
         for opening, closing in dict.fromkeys([(first, last), (start, last), (start, end), (start + 1, end)]):
             is_a_title_dropped = opening > start
-            if is_a_title_dropped and (inside or (closing - opening < 2 and start > 0)):
+            if is_a_title_dropped and (inside or closing - opening < 2):
                 continue
             if fitting := index.fitting(self._stretch(opening, closing)):
                 return [*others, replace(self.name(opening, closing, stored=fitting), guessed=True)]

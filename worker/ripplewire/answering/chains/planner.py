@@ -120,7 +120,7 @@ class Planner:
         doubtful.update(
             index
             for name in question.names
-            if name.sure and name.stored and not start.overlaps(name)
+            if name.sure and name.stored and not name.guessed and not start.overlaps(name)
             for index in name.indexes
         )
         doubtful.update(

@@ -10,10 +10,12 @@ from ripplewire.answering.reading import Question
 from ripplewire.language.roles import is_a_place, is_any_thing, looks_like_a_verb
 from ripplewire.language.verbs import base_form
 from ripplewire.language.wording import QUALIFIERS, TELLING_QUESTION_WORDS, label_words
+from ripplewire_producers.text import match_key
 
 FAINT = 0.2  # a word that points less strongly than this is no word for the relation
 CLEAR = 0.55  # and one that points this strongly is a clear word for it
 _MOST_WORDS = 40
+_OFTEN = 0.25
 _TAUGHT = 0.55
 _WHERE_IS_A_PLACE = 0.4
 
@@ -21,6 +23,11 @@ _WHERE_IS_A_PLACE = 0.4
 def _gains(evidence: Evidence, covered: Matrix) -> Matrix:
     kinds = [evidence.spelt * (0.6 + 0.4 * covered), 0.9 * evidence.alike, (evidence.learnt + evidence.sense) / 2]
     return np.asarray(np.maximum.reduce(kinds).clip(0, 1), np.float32)
+
+
+def _holds_places(relation: str, vocabulary: Vocabulary) -> bool:
+    is_asked_with_where = vocabulary.asked_with["where"][vocabulary.index[match_key(relation)]] > _OFTEN
+    return bool(is_asked_with_where) or any(is_a_place(word) or word == "location" for word in label_words(relation))
 
 
 class Clues:
@@ -57,7 +64,7 @@ class Clues:
                 gains[row, column] *= said == wanted and (
                     question.word(place) not in wanted or len(label_words(relation)) == 1
                 )
-                if question.word(place) == "where" and any(map(is_a_place, label_words(relation))):
+                if question.word(place) == "where" and _holds_places(relation, vocabulary):
                     gains[row, column] = max(gains[row, column], _WHERE_IS_A_PLACE)
         self.relations = vocabulary.relations[: vocabulary.stored]
         self._said_in_full = {name for name, share in zip(self.relations, covered, strict=False) if share > 0.97}

@@ -40,12 +40,13 @@ class Audit:
         )
 
     def grave_doubts(self) -> list[int]:
-        """In a long chain, a stray verb is more often a turn of phrase than a further hop."""
-        stray = {one.place for one in self._scored.omissions if one.role is Role.OTHER and not one.is_binding}
-        is_long = len(self._draft.edges) > 1
-        return sorted(
-            {*(place for place in self.doubts() if not is_long or place not in stray), *self._beyond_a_noun()}
-        )
+        """Those that stand however leniently it is read. A long chain has many ways to be worded."""
+        if len(self._draft.edges) == 1:
+            return self.doubts()
+        roles = self._roles
+        has_a_clause = not _RELATIVES.isdisjoint(token.word for token in self._question.tokens[3:])
+        beyond = [place for place in self._beyond_a_noun() if not has_a_clause or roles[place] in (Role.HEAD, Role.ASKED)]
+        return sorted({*beyond, *self._links_too_many()})
 
     def is_evident(self) -> bool:
         """Every hop has a clear word or needs none, and nothing is left over, so no model need judge it."""
@@ -165,7 +166,7 @@ class Audit:
             is_stranded = (
                 question.word(last) in PREPOSITIONS - {"of"} and last >= name.last and last not in draft.claimed
             )
-            if is_stranded or question.word(0) == "how" or not FORMS_OF_DO.isdisjoint(opening[:noun]):
+            if (is_stranded and _RELATIVES.isdisjoint(opening[noun:])) or question.word(0) == "how" or not FORMS_OF_DO.isdisjoint(opening[:noun]):
                 yield last if last >= name.last else 0
 
     def _is_on_the_subject(self, place: int) -> bool:
