@@ -98,7 +98,9 @@ class _Sentence:
         words = [self._word(index) for index in run]
         before, after = self._word(run[0] - 1), self._word(run[-1] + 1)
         is_asked_for = self._is_asked_for(run[0])
-        takes_an_object = after in ARTICLES or after == "NAME"
+        takes_an_object = (
+            after in ARTICLES or after == "NAME" or (before == "'s" and after in PREPOSITIONS - {"of", "in"})
+        )
         if before == "who" and takes_an_object and len(run) == 1:
             return [Role.ASKED]
         if not (is_asked_for or before in ARTICLES | _OWNERS | {"NAME", "of", "all", "as"}):
@@ -151,9 +153,7 @@ class _Sentence:
             return []
         start = end
         while (
-            self._is_content(start)
-            or self._word(start) == "'s"
-            or (start > 0 and self._word(start) in ("show", "one"))
+            self._is_content(start) or self._word(start) == "'s" or (start > 0 and self._word(start) in ("show", "one"))
         ):
             start -= 1
         label = [index for index in range(start + 1, name) if self._is_content(index)]

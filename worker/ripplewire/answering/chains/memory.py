@@ -18,11 +18,16 @@ def known(inquiry: Inquiry, entity: str, step: Step) -> str | None:
     The second wording invites "unknown", which a small model also says of things that it half knows. So a name that
     it takes for real gets a third.
     """
-    value = recalled(inquiry, entity, step)
-    if value is None or _agrees(inquiry, value, prompts.fill_the_blank(entity, step, inquiry.when)):
-        return value
-    is_real = inquiry.dialogue.ask(prompts.is_real(entity), prompts.parse_real, "place a name", remember=True)
-    return value if is_real and _agrees(inquiry, value, prompts.complete_the_row(entity, step, inquiry.when)) else None
+    first = recalled(inquiry, entity, step)
+    if first is None:
+        return None
+    second = _reply(inquiry, prompts.fill_the_blank(entity, step, inquiry.when))
+    if _agree(first, second):
+        return first
+    if not inquiry.dialogue.ask(prompts.is_real(entity), prompts.parse_real, "place a name", remember=True):
+        return None
+    third = _reply(inquiry, prompts.complete_the_row(entity, step, inquiry.when))
+    return next((value for value in (first, second) if _agree(value, third)), None)
 
 
 def recalled(inquiry: Inquiry, entity: str, step: Step, among: Sequence[str] = ()) -> str | None:
@@ -37,10 +42,16 @@ def recalled(inquiry: Inquiry, entity: str, step: Step, among: Sequence[str] = (
     return None if value == prompts.UNKNOWN else value
 
 
-def _agrees(inquiry: Inquiry, value: str, prompt: Prompt) -> bool:
+def _reply(inquiry: Inquiry, prompt: Prompt) -> str | None:
     try:
-        other = _ask(inquiry, prompt)
+        reply = _ask(inquiry, prompt)
     except BadReply:
+        return None
+    return None if reply == prompts.UNKNOWN else reply
+
+
+def _agree(value: str | None, other: str | None) -> bool:
+    if value is None or other is None:
         return False
     shorter, longer = sorted((value, other), key=len)
     is_initials = shorter.isupper() and shorter.replace(".", "").startswith("".join(filter(str.isupper, longer)) or "-")

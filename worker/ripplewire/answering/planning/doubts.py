@@ -15,7 +15,7 @@ from ripplewire.language.wording import FORMS_OF_DO, PREPOSITIONS
 
 _SLIGHT = 0.45  # an omission that costs less is as good as accounted for
 _FAIR = 0.35  # one relation of a reading may have a word that points to it only this strongly
-_MEANS_ANOTHER = 0.7
+_MEANS_ANOTHER, _NAMES_ANOTHER = 0.7, 0.9
 _RELATIVES = frozenset({"that", "who", "which", "whose"})
 
 
@@ -43,9 +43,13 @@ class Audit:
         """Those that stand however leniently it is read. A long chain has many ways to be worded."""
         if len(self._draft.edges) == 1:
             return self.doubts()
-        roles = self._roles
-        has_a_clause = not _RELATIVES.isdisjoint(token.word for token in self._question.tokens[3:])
-        beyond = [place for place in self._beyond_a_noun() if not has_a_clause or roles[place] in (Role.HEAD, Role.ASKED)]
+        question, roles = self._question, self._roles
+        words = [token.word for token in question.tokens]
+        has_a_main_verb = not FORMS_OF_DO.isdisjoint(words) and _RELATIVES.isdisjoint(words[3:])
+        asking = [
+            place for place in self._beyond_a_noun() if has_a_main_verb or roles[place] in (Role.HEAD, Role.ASKED)
+        ]
+        beyond = [place for place in asking if not is_idle(question.word(place))]
         return sorted({*beyond, *self._links_too_many()})
 
     def is_evident(self) -> bool:
@@ -123,6 +127,14 @@ class Audit:
             return False
         # Until a question's one hop has a word of its own, any other may be a way of saying it.
         is_all_said = not draft.is_one_hop or self._has_its_own_word(draft.edges[0])
+        is_vague = is_a_sort(self._question.word(place)) or role is Role.MODIFIER
+        if (
+            self._clues.loudness(place) >= _NAMES_ANOTHER
+            and is_all_said
+            and not is_vague
+            and not self._fits_the_period()
+        ):
+            return True
         if role is Role.MODIFIER:
             noun = next(role for role in self._roles[place:] if role is not Role.MODIFIER)
             return noun is Role.LINK and is_all_said and not self._fits_the_period()
@@ -166,7 +178,11 @@ class Audit:
             is_stranded = (
                 question.word(last) in PREPOSITIONS - {"of"} and last >= name.last and last not in draft.claimed
             )
-            if (is_stranded and _RELATIVES.isdisjoint(opening[noun:])) or question.word(0) == "how" or not FORMS_OF_DO.isdisjoint(opening[:noun]):
+            if (
+                (is_stranded and _RELATIVES.isdisjoint(opening[noun:]))
+                or question.word(0) == "how"
+                or not FORMS_OF_DO.isdisjoint(opening[:noun])
+            ):
                 yield last if last >= name.last else 0
 
     def _is_on_the_subject(self, place: int) -> bool:
