@@ -14,7 +14,7 @@ from ripplewire.answering.inquiry import Inquiry
 from ripplewire.answering.naming import Name
 from ripplewire.answering.prompts import Proposal
 from ripplewire.language.cues import Cue
-from ripplewire.language.roles import Role, is_idle
+from ripplewire.language.roles import Role, is_a_sort, is_idle
 from ripplewire.language.wording import asked_by
 
 _CANDIDATES_KEPT = 40
@@ -129,5 +129,11 @@ class Planner:
             if role in (Role.LINK, Role.ASKED)
             and found.fit.word_at(index) in strange
             and not is_idle(question.word(index))
+        )
+        heads = (index for index, role in enumerate(roles) if role is Role.HEAD and not is_a_sort(question.word(index)))
+        doubtful.update(
+            index
+            for index in heads
+            if (word := found.fit.word_at(index)) in strange and self._inquiry.vocabulary().knows(word or "")
         )
         return question.phrases(sorted(index for index in doubtful & unexplained if roles[index] is not Role.LABEL))

@@ -127,7 +127,9 @@ class Audit:
             return False
         # Until a question's one hop has a word of its own, any other may be a way of saying it.
         is_all_said = not draft.is_one_hop or self._has_its_own_word(draft.edges[0])
-        is_vague = is_a_sort(self._question.word(place)) or role is Role.MODIFIER
+        is_vague = is_a_sort(self._question.word(place)) or (
+            role is Role.MODIFIER and self._roles[place + 1] is Role.HEAD
+        )
         if (
             self._clues.loudness(place) >= _NAMES_ANOTHER
             and is_all_said

@@ -9,7 +9,7 @@ from ripplewire.answering.planning.drafts import Draft, Edge, Job, Node
 from ripplewire.answering.planning.survey import Survey
 from ripplewire.answering.reading import Question
 from ripplewire.language.cues import Cue, Said
-from ripplewire.language.wording import FORMS_OF_BE
+from ripplewire.language.wording import FORMS_OF_BE, label_words
 from ripplewire_producers.queries import Condition, Give, Kind, is_variable, literal
 
 _DEGREES = (Cue.MORE, Cue.LESS, Cue.OLDER, Cue.NEWER, Cue.EARLIER, Cue.LATER, Cue.LONGER, Cue.SHORTER)
@@ -56,6 +56,8 @@ class Giving:
             if edge.job is not Job.HOP or edge is not draft.hops[-1]:
                 continue
             for said in question.said(Cue.SOURCES):
+                if question.word(said.first) in label_words(edge.relation):
+                    continue  # "source of energy"
                 yield replace(draft, give=Give(kind="sources", pattern=index)).adding(claimed=said.indexes)
             has_terms = bool(edge.reached and edge.reached.has_ends) or self._survey.profile(edge.relation).has_terms
             if edge.reached and not edge.reached.is_dated:
