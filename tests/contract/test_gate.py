@@ -64,6 +64,14 @@ def key(core, name, scope, *namespaces):
     return {"Authorization": f"Bearer {secret}"}
 
 
+@pytest.mark.parametrize("path", ["/v1/questions", "/v1/watches"])
+@pytest.mark.parametrize(("said", "is_strict"), [({}, True), ({"strict": False}, False)])
+def test_strict_by_default_applies_only_to_a_request_that_does_not_say(core, web, path, said, is_strict):
+    core.settings.strict = True
+    reply = web.post(path, params={"wait": False}, json={"question": "Who runs Acme?", **said})
+    assert reply.json()["strict"] is is_strict
+
+
 def routes_of(app):
     return {(method, route.path) for route in iter_route_contexts(app.routes) for method in route.methods - {"HEAD"}}
 

@@ -82,6 +82,8 @@ class Question:
             return any(self.indexes(figure)[0] == said.last for figure in self.figures)
         if said.cue is Cue.MEANWHILE and word == "under":
             return self.word(said.last) in ("which", "whom") or any(name.first == said.last for name in self.names)
+        if said.cue in (Cue.FIRST, Cue.LAST, Cue.PREVIOUS, Cue.EARLIER, Cue.LATER) and word in ("first", "last", "old"):
+            return self.word(said.last) not in ("name", "names") and self.word(said.first - 1) not in ("how", "years")
         # "Who appointed the CEO?" does not ask who began to be the CEO.
         is_active = self.word(said.first - 1) == "who" and word.startswith(_DONE_TO_ANOTHER)
         return not (is_active and said.cue in (Cue.BEGAN, Cue.ENDED))

@@ -82,7 +82,7 @@ _PHRASES = {
     Cue.FORMER: "former, formerly, ex, past, used to, use to, no longer, previously, earlier, in the past",
     Cue.FIRST: "first, original, originally, initially, initial, earliest, inaugural, at first",
     Cue.LAST: "last, latest, most recent, most recently, newest, final",
-    Cue.PREVIOUS: "previous, previously, prior, preceding, last, before, before that, outgoing, predecessor",
+    Cue.PREVIOUS: "previous, previously, prior, old, preceding, last, before, before that, outgoing, predecessor",
     Cue.NEXT: "next, incoming, upcoming, future, will, going to, designate",
     Cue.BEFORE: "before, prior to, precede*, predecessor*, ahead of, come before*",
     Cue.AFTER: "after, succeed*, successor*, replace*, replacement, follow*, take over from*, come after*, take over*",
@@ -120,7 +120,8 @@ class Said(NamedTuple):
 
     def is_superlative(self, tokens: Sequence[Token]) -> bool:
         words = [tokens[index].word for index in self.indexes]
-        return any(word.endswith("st") or word in ("top", "maximum", "minimum") for word in words)
+        is_of_a_pair = self.first > 0 and tokens[self.first - 1].word == "the"  # "the younger of the two"
+        return is_of_a_pair or any(word.endswith("st") or word in ("top", "maximum", "minimum") for word in words)
 
     def is_of_number(self, tokens: Sequence[Token]) -> bool:
         """ "Most" and "fewest" can count things; "highest" cannot, unless it is the highest number of them."""

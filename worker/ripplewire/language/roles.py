@@ -6,7 +6,7 @@ from enum import Enum, auto
 from itertools import groupby
 
 from ripplewire.language.verbs import base_form
-from ripplewire.language.wording import ARTICLES, AUXILIARIES, PREPOSITIONS, Token, stem
+from ripplewire.language.wording import ARTICLES, AUXILIARIES, FORMS_OF_DO, PREPOSITIONS, Token, stem
 
 
 class Role(Enum):
@@ -34,9 +34,11 @@ _IDLE = frozenset(
         stem,
         """serve hold get listed known considered recorded stored ledger located situated associated belong main primary
         principal official exact actual respective particular specific find remain use go come total date number value
-        figure amount address symbol fall appear sit position role post title recognised recognized""".split(),
+        figure amount address symbol fall appear sit position role post title recognised recognized term
+        tenure two""".split(),
     )
 )
+_OF_A_COUNTRY = ("an", "ish", "ese", "ch")
 _OWNERS = frozenset({"'s", "its", "his", "her", "their", "whose"})
 _RELATIVES = frozenset({"that", "which", "who", "whom", "whose", "where"})
 _ASKERS = frozenset({"which", "what", "many"})
@@ -101,6 +103,8 @@ class _Sentence:
         takes_an_object = (
             after in ARTICLES or after == "NAME" or (before == "'s" and after in PREPOSITIONS - {"of", "in"})
         )
+        # In "what does Acme's supplier USE?", the last word is the verb too.
+        takes_an_object |= before == "'s" and after == "" and any(token.word in FORMS_OF_DO for token in self._tokens)
         if before == "who" and takes_an_object and len(run) == 1:
             return [Role.ASKED]
         if not (is_asked_for or before in ARTICLES | _OWNERS | {"NAME", "of", "all", "as"}):
@@ -158,6 +162,10 @@ class _Sentence:
             start -= 1
         label = [index for index in range(start + 1, name) if self._is_content(index)]
         is_proper = all(self._tokens[index].text[0].isupper() for index in label)
+        # "Did Polish composer X…" has no article.
+        is_proper |= (
+            bool(label) and self._tokens[label[0]].text.istitle() and self._word(label[0]).endswith(_OF_A_COUNTRY)
+        )
         opens_a_phrase = start < 0 or self._word(start) in ARTICLES or (is_proper and self._word(start) not in _ASKERS)
         return label if opens_a_phrase and not self._is_asked_for(start + 1) else []
 

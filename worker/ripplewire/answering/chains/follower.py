@@ -43,7 +43,7 @@ def answer_by_chain(inquiry: Inquiry, rejected: Collection[str], is_needed: bool
     question = inquiry.question
     if (
         question.is_yes_or_no
-        or question.said(Cue.COUNT, Cue.BEYOND, Cue.NOT)
+        or question.said(Cue.COUNT, Cue.BEYOND, Cue.NOT, Cue.SAME)
         or (question.dates and not names_one_time(inquiry))
     ):
         return None

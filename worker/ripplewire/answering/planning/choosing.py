@@ -70,7 +70,8 @@ class Chooser:
         is_sure = best.draft.is_stored and self._audit(best).is_evident()
         if not is_sure and best.draft.is_stored and not best.draft.is_one_hop:
             is_sure = self._audit(best).holds_together()
-        if not is_sure:
+        # A longer reading that is stored and plainly worded shows that one hop is too few, whatever else it lacks.
+        if not is_sure and not (len(best.draft.hops) > 1 and best.draft.is_stored and self._is_spelt(best)):
             judged, rejected = self._judge_one_hop(best)
             best, is_sure = judged or best, judged is not None
         not_understood = question.phrases(self._doubts(best))
@@ -88,6 +89,10 @@ class Chooser:
             nearest=next(iter(self.queries(1)), None),
             rejected=rejected,
         )
+
+    def _is_spelt(self, scored: Scored) -> bool:
+        worded = zip(scored.draft.edges, scored.words, strict=True)
+        return all(word is not None and self._clues.is_spelt(word, edge.relation) for edge, word in worded)
 
     def _doubted(self) -> dict[str, list[str]]:
         doubts: dict[str, list[str]] = {}

@@ -15,8 +15,11 @@ from ripplewire_producers.text import match_key
 FAINT = 0.2  # a word that points less strongly than this is no word for the relation
 CLEAR = 0.55  # and one that points this strongly is a clear word for it
 _MOST_WORDS = 40
-_OFTEN = 0.25
-_TAUGHT = 0.55
+# These were set by hand, on development questions.
+_ALL, _NEARLY_ALL = 0.97, 0.9  # of a relation's name that the question's words cover
+_TAUGHT = 0.55  # how surely demonstrations must use a word for a relation
+_SPOKEN_FOR = 0.3  # a noun that is one relation's name is hardly a synonym of another
+_OFTEN = 0.25  # the share of a relation's demonstrations that ask "where", if it holds places
 _WHERE_IS_A_PLACE = 0.4
 
 
@@ -30,68 +33,78 @@ def _holds_places(relation: str, vocabulary: Vocabulary) -> bool:
     return bool(is_asked_with_where) or any(is_a_place(word) or word == "location" for word in label_words(relation))
 
 
+def _fits_its_qualifier(question: Question, place: int, relation: str) -> bool:
+    """ "President" after "vice" is a word for `vice president`, and otherwise is not."""
+    label = label_words(relation)
+    wanted = QUALIFIERS.intersection(label)
+    said = QUALIFIERS.intersection((question.word(place - 1), question.word(place)))
+    return said == wanted and (question.word(place) not in wanted or len(label) == 1)
+
+
+def _telling_places(question: Question) -> list[int]:
+    taken = {place for name in question.names if name.sure and name.stored for place in name.indexes}
+    taken.update(place for date in question.dates for place in question.indexes(date))
+    return [
+        place
+        for place, token in enumerate(question.tokens)
+        if place not in taken and (token.carries_meaning or token.word in (*TELLING_QUESTION_WORDS, "name", "named"))
+    ][:_MOST_WORDS]
+
+
 class Clues:
     """Strengths run from 0 to 1. Words are given by their place in the question."""
 
     def __init__(self, question: Question, vocabulary: Vocabulary) -> None:
-        tokens = question.tokens
-        taken = {index for name in question.names if name.sure and name.stored for index in name.indexes}
-        taken.update(index for date in question.dates for index in question.indexes(date))
-        self.places = [
-            index
-            for index, token in enumerate(tokens)
-            if index not in taken
-            and (token.carries_meaning or token.word in TELLING_QUESTION_WORDS or token.word in ("name", "named"))
-        ][:_MOST_WORDS]
-        words = [vocabulary.usual_form(tokens[index].word) for index in self.places]
-        evidence, covered = vocabulary.evidence(words)
-        # Demonstrations may use "written" for a language, and "write" for an author.
-        bases = [base_form(word) for word in words]
-        gains = np.maximum(_gains(evidence, covered), _gains(*vocabulary.evidence(bases)) if bases != words else 0)
-        gains[[word in TELLING_QUESTION_WORDS for word in words]] *= 0.5
-        spelt = evidence.spelt[:, : vocabulary.stored] > 0
-        whole = (spelt * covered[: vocabulary.stored]).max(axis=1, initial=0) > 0.9
-        self._naming = {place for place, is_whole in zip(self.places, whole, strict=True) if is_whole}
-        # A noun that is one relation's name is no synonym of another.
-        nouns = whole & ~np.array([looks_like_a_verb(tokens[place].word) for place in self.places], bool)
-        gains[nouns] *= np.maximum(evidence.spelt[nouns], 0.3)
-        vague = [is_any_thing(word) for word in words]
-        gains[vague] *= evidence.spelt[vague]
-        for column, relation in enumerate(vocabulary.relations[: vocabulary.stored]):
-            wanted = QUALIFIERS.intersection(label_words(relation))
-            for row, place in enumerate(self.places):
-                said = QUALIFIERS.intersection((question.word(place - 1), question.word(place)))
-                gains[row, column] *= said == wanted and (
-                    question.word(place) not in wanted or len(label_words(relation)) == 1
-                )
-                if question.word(place) == "where" and _holds_places(relation, vocabulary):
-                    gains[row, column] = max(gains[row, column], _WHERE_IS_A_PLACE)
+        self.places = _telling_places(question)
         self.relations = vocabulary.relations[: vocabulary.stored]
-        self._said_in_full = {name for name, share in zip(self.relations, covered, strict=False) if share > 0.97}
-        self._gains = {
-            relation: {place: float(gain) for place, gain in zip(self.places, gains[:, column], strict=True)}
-            for column, relation in enumerate(self.relations)
-        }
+        self._gains: dict[str, dict[int, float]] = {relation: {} for relation in self.relations}
+        self._loudness: dict[int, float] = {}
+        self._elsewhere: dict[int, float] = {}
+        self._named: dict[int, list[str]] = {}
+        self._naming: set[int] = set()
+        self._spelt: set[tuple[int, str]] = set()
+        self._taught: set[tuple[int, str]] = set()
+
+        words = [vocabulary.usual_form(question.word(place)) for place in self.places]
+        evidence, covered = vocabulary.evidence(words)
+        gains = _gains(evidence, covered)
+        # Demonstrations may use "written" for a language, and "write" for an author.
+        if (bases := [base_form(word) for word in words]) != words:
+            gains = np.maximum(gains, _gains(*vocabulary.evidence(bases)))
+        self._said_in_full = {name for name, share in zip(self.relations, covered, strict=False) if share > _ALL}
+        for row, place in enumerate(self.places):
+            spelt = evidence.spelt[row]
+            self._named[place] = [vocabulary.relations[column] for column in np.flatnonzero(spelt * covered > _ALL)]
+            if (spelt * covered)[: vocabulary.stored].max(initial=0) > _NEARLY_ALL:
+                self._naming.add(place)
+            for column, relation in enumerate(self.relations):
+                if spelt[column]:
+                    self._spelt.add((place, relation))
+                if evidence.sense[row, column] > _TAUGHT:
+                    self._taught.add((place, relation))
+            self._weigh(question, vocabulary, place, gains[row], spelt)
         self._words = {
             relation: sorted((place for place in gains if gains[place] >= FAINT), key=gains.__getitem__, reverse=True)
             for relation, gains in self._gains.items()
         }
-        self._spelt = {
-            (self.places[row], self.relations[column])
-            for row, column in np.argwhere(evidence.spelt[:, : vocabulary.stored])
-        }
-        self._named: dict[int, list[str]] = {}
-        for row, column in np.argwhere(evidence.spelt * covered > 0.97):
-            self._named.setdefault(self.places[row], []).append(vocabulary.relations[column])
-        taught = evidence.sense[:, : vocabulary.stored] > _TAUGHT
-        self._taught = {(self.places[row], self.relations[column]) for row, column in np.argwhere(taught)}
-        gains[vague, vocabulary.stored :] = 0
-        self._loudness = dict(
-            zip(self.places, map(float, gains[:, : vocabulary.stored].max(axis=1, initial=0)), strict=True)
-        )
-        self._elsewhere = dict(
-            zip(self.places, map(float, gains[:, vocabulary.stored :].max(axis=1, initial=0)), strict=True)
-        )
+
+    def _weigh(self, question: Question, vocabulary: Vocabulary, place: int, gains: Matrix, spelt: Matrix) -> None:
+        """Settles how strongly one word points to each relation."""
+        word = question.word(place)
+        if word in TELLING_QUESTION_WORDS:
+            gains = gains / 2
+        if place in self._naming and not looks_like_a_verb(word):
+            gains = gains * np.maximum(spelt, _SPOKEN_FOR)
+        if is_any_thing(word):
+            gains = gains * spelt
+        for relation, gain in zip(self.relations, map(float, gains), strict=False):
+            if not _fits_its_qualifier(question, place, relation):
+                gain = 0.0
+            if word == "where" and _holds_places(relation, vocabulary):
+                gain = max(gain, _WHERE_IS_A_PLACE)
+            self._gains[relation][place] = gain
+        self._loudness[place] = max((self._gains[relation][place] for relation in self.relations), default=0.0)
+        self._elsewhere[place] = 0.0 if is_any_thing(word) else float(gains[vocabulary.stored :].max(initial=0))
 
     def gain(self, place: int, relation: str) -> float:
         return self._gains[relation].get(place, 0.0)

@@ -11,7 +11,7 @@ from ripplewire.answering.planning.drafts import Draft, Edge, Job
 from ripplewire.answering.planning.omissions import Omission, Omissions
 from ripplewire.answering.planning.survey import Survey
 from ripplewire.answering.reading import Question
-from ripplewire.language.direction import is_mutual, points_inverse
+from ripplewire.language.direction import Form, form_of, is_mutual, points_inverse
 from ripplewire.language.roles import Role
 from ripplewire.language.wording import QUESTION_WORDS
 from ripplewire_producers.queries import is_variable
@@ -126,6 +126,8 @@ class Scorer:
     def _may_say(self, edge: Edge, word: int, role: Role) -> bool:
         if edge.before is not None and word > edge.before:
             return False
+        if edge.job is Job.RETURN and edge.unworded is not None:
+            return self._clues.is_spelt(word, edge.relation) or not self._clues.names_a_relation(word)
         if edge.job is Job.KIND:
             return role in (Role.HEAD, Role.KIND)
         return word not in self._question.binding or self._clues.gain(word, edge.relation) >= CLEAR
@@ -162,6 +164,7 @@ class Scorer:
             return 0.0
         # Where subjects and values are of different kinds, the ledger has settled the direction.
         is_plain = self._survey.profile(step.relation).links_peers and self._clues.is_spelt(word, step.relation)
+        is_plain |= word == 1 and self._asking == "who" and self._clues.is_spelt(word, step.relation)
         return _MISFIT if is_plain else _AGAINST_A_HINT
 
     def _order_cost(self, draft: Draft, earlier: Sequence[int | None], edge: Edge, word: int | None) -> float:
@@ -178,10 +181,21 @@ class Scorer:
         """ "Which SENATORS" are the values of `senator`; "which PLAYERS" may be at either end of `plays for`."""
         roles, cost = self._question.roles(draft.names), 0.0
         for edge, word in zip(draft.hops, words, strict=False):
+            if word is not None and self._opens_with(word, edge) and draft.give is None and draft.end != edge.object:
+                cost += _MISFIT
             if word is not None and roles[word] is Role.HEAD and is_variable(draft.end.term):
                 named = [edge.object] if self._clues.names_a_relation(word) else [edge.object, edge.far]
                 cost += 0 if draft.end in named else _HEAD_NOT_LAST * self._clues.gain(word, edge.relation)
         return cost
+
+    def _opens_with(self, word: int, edge: Edge) -> bool:
+        """ "Who are the WRITERS…?" asks for that relation's values."""
+        opening = [self._question.word(place) for place in range(word)]
+        names_its_values = form_of(edge.relation) in (Form.NOUN, Form.PASSIVE) and not is_mutual(edge.relation)
+        is_the_answer = (
+            opening in (["who", "is", "the"], ["who", "are", "the"]) and self._question.word(word + 1) != "'s"
+        )
+        return is_the_answer and names_its_values and self._clues.names_a_relation(word)
 
     def _kind_cost(self, draft: Draft) -> float:
         """Whether "who", "where" or "how" suits the last hop."""

@@ -129,7 +129,7 @@ def _run(inquiry: Inquiry, choice: Choice, query: Query) -> Outcome:
 
 def _reading_the_names(inquiry: Inquiry, outcome: Outcome) -> Outcome:
     """Any new fact about a named thing could make another reading the best."""
-    named = [stored for name in inquiry.question.names for stored in name.stored]
+    named = [one for name in inquiry.question.names if name.stored for one in (*name.stored, name.text)]
     sides = (False, True) if outcome.answer.status == "unknown" else (False,)
     reads = [KeyRead(name, None, None, side) for name in named for side in sides]
     return outcome._replace(reads=[*outcome.reads, *reads])

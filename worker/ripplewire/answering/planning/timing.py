@@ -17,6 +17,7 @@ from ripplewire_producers.queries import Condition, Time, is_variable, literal
 _ORDERS = {Cue.FIRST: "first", Cue.LAST: "last", Cue.PREVIOUS: "previous", Cue.NEXT: "next"}
 _HAS_NO_TERMS = 0.5
 _UNSAID_MEANWHILE = 0.1  # "Carter's vice president"
+_SHARED_WITHIN = 2  # tokens: "share A LEAD ACTOR"
 _SWAPS = ("mov", "chang", "switch")
 _PAST = frozenset({"was", "were", "did", "had"})
 _PRESENT = frozenset({"is", "are", "does", "do"})
@@ -56,6 +57,9 @@ class Timing:
         sharing = self._question.said(Cue.SAME)
         if back.unworded is not None and not sharing:
             return
+        for said in sharing:
+            if self._question.word(said.first).startswith(("same", "shar")):  # What is shared is named next.
+                draft = draft.changing(index - 1, replace(hops[index - 1], before=said.last + _SHARED_WITHIN))
         cues = [place for said in self._question.said(Cue.SAME, Cue.ALSO) for place in said.indexes]
         others = [Condition(value=back.far.term, test="!=", to=origin.term)]
         excludes = is_variable(back.far.term) and (bool(cues) or back is not hops[-1])
@@ -192,7 +196,10 @@ class Timing:
                 continue
             is_history = bool(edge.reached and edge.reached.is_dated and edge.reached.has_ends)
             if give and give.pattern == index and give.kind != "sources":
-                is_running = give.kind in ("began", "duration") and bool(words & {"has", "have", "is", "since"})
+                is_running = bool(
+                    words & ({"does", "will"} if give.kind == "ended" else {"has", "have", "is", "since"})
+                )
+                is_running &= give.kind in ("began", "ended", "duration")
                 is_any_time = not is_running
             elif self._is_perfect():
                 is_any_time = is_history
