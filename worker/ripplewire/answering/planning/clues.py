@@ -92,7 +92,7 @@ class Clues:
         """Settles how strongly one word points to each relation."""
         word = question.word(place)
         if word in TELLING_QUESTION_WORDS:
-            gains = gains / 2
+            gains = gains * np.float32(0.5)
         if place in self._naming and not looks_like_a_verb(word):
             gains = gains * np.maximum(spelt, _SPOKEN_FOR)
         if is_any_thing(word):
