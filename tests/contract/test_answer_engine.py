@@ -149,6 +149,12 @@ def test_a_relation_named_by_a_question_does_not_answer_one_that_goes_a_hop_furt
     assert desk.ask("Who is the spouse of the author of Misery?", strict=True).answer == "Tom Reyes"
 
 
+def test_a_relation_named_by_a_question_answers_a_long_rewording_of_it(desk):
+    desk.state("Zolvex | What disease does it treat? | gout", "Zolvex | Which firm makes it? | Acme")
+    question = "What is the therapeutic use of Zolvex in the treatment of which disease?"
+    assert desk.ask(question, strict=True).answer == "gout"
+
+
 def test_a_fairly_like_noun_needs_the_model_to_agree_twice_and_unknown_lists_what_is_stored(desk):
     desk.state("Ravi Shah | phone | 555-0134")
     desk.model.script |= {"plan": "Ravi Shah > email", "same relation": "same"}

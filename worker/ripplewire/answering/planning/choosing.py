@@ -11,6 +11,7 @@ from ripplewire.answering.planning.drafts import Job
 from ripplewire.answering.planning.proposing import propose
 from ripplewire.answering.planning.scoring import Scored
 from ripplewire.answering.planning.survey import Survey
+from ripplewire.language.direction import Form, form_of
 from ripplewire.language.roles import Role, is_idle
 from ripplewire.language.spelling import Likeness, likeness
 from ripplewire.language.wording import spoken
@@ -52,7 +53,9 @@ class Chooser:
         self._inquiry = inquiry
         self._question = inquiry.question
         self._clues = Clues(inquiry.question, inquiry.vocabulary())
-        self._survey = Survey(inquiry.snapshot, inquiry.relations)
+        # A relation that is itself a question is matched as a whole, by the chains, and not word by word.
+        worded = [relation for relation in inquiry.relations if form_of(relation) is not Form.QUESTION]
+        self._survey = Survey(inquiry.snapshot, worded)
         self._readings = propose(inquiry.question, self._survey, self._clues)
 
     def queries(self, most: int) -> list[Query]:
