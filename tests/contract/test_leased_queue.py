@@ -94,7 +94,7 @@ class Reports(Items):
         return self.queue.submit(ReportRequest(text="News.")).id
 
     def write_of(self, item):
-        return lambda: self.queue.finish(item, Extraction(), is_trusted=False)
+        return lambda: self.queue.finish(item, Extraction(), publish_above=None)
 
     def read(self, item_id):
         report = self.queue.get("default", item_id)
