@@ -123,6 +123,7 @@ def test_everyday_questions_on_a_users_own_relations_are_answered_from_the_ledge
         ("Where was the author of Misery born?", "Richard Dawkins"),
         ("What is the shoe size of the CEO of Acme?", "Jane Smith"),
         ("Who is the CEO of Acme Steel?", "Acme Steel"),
+        ("Where does the CEO of Initech Labs work?", "Initech Labs"),
     ],
 )
 def test_strict_names_the_missing_hop_and_serves_no_nearby_fact_in_its_place(firms, question, subject):

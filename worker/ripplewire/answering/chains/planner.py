@@ -19,6 +19,7 @@ from ripplewire.language.wording import asked_by
 
 _CANDIDATES_KEPT = 40
 _ALREADY_KNOWN = 0.85
+_INCOMPLETE = 5.0  # log odds against a chain that leaves out words which could change the answer; set by hand
 _SURE = 0.35
 
 
@@ -99,8 +100,9 @@ class Planner:
         ]
 
     def _candidate(self, found: Found) -> Candidate:
-        score = round(found.words_score, 3)
-        return Candidate(start=found.start.text, steps=found.steps, score=score, left_out=self._left_out(found))
+        left_out = self._left_out(found)
+        score = round(found.words_score - (_INCOMPLETE if left_out else 0), 3)
+        return Candidate(start=found.start.text, steps=found.steps, score=score, left_out=left_out)
 
     def _left_out(self, found: Found) -> list[str]:
         question, start = self._question, found.start

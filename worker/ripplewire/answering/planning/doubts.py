@@ -16,7 +16,7 @@ from ripplewire.language.wording import FORMS_OF_DO, PREPOSITIONS
 _SLIGHT = 0.45  # an omission that costs less is as good as accounted for
 _FAIR = 0.35  # one relation of a reading may have a word that points to it only this strongly
 _MEANS_ANOTHER, _NAMES_ANOTHER = 0.7, 0.9
-_RELATIVES = frozenset({"that", "who", "which", "whose"})
+_RELATIVES = frozenset({"that", "who", "which", "whose", "where", "wherein"})
 
 
 class Audit:

@@ -64,7 +64,7 @@ class Omissions:
             if place in excused or place in words:
                 continue
             is_binding = role is not Role.LABEL and (
-                place in question.binding or any(_binds(name, place, role) for name in unused)
+                place in question.binding or any(_binds(name, place, roles, draft) for name in unused)
             )
             if role is Role.NONE and not is_binding and place not in self._cued:
                 continue
@@ -129,6 +129,9 @@ class Omissions:
         return any(gain(place, relation) >= CLEAR for place in subject for relation in last)
 
 
-def _binds(name: Name, place: int, role: Role) -> bool:
+def _binds(name: Name, place: int, roles: Sequence[Role], draft: Draft) -> bool:
     """Capitals that the ledger does not know may only describe what is asked for: "which NBA team"."""
-    return place in name.indexes and role is not Role.NONE and (name.is_known or role not in (Role.MODIFIER, Role.HEAD))
+    if place not in name.indexes or roles[place] is Role.NONE:
+        return False
+    noun = next(role for role in roles[place:] if role is not Role.MODIFIER)
+    return name.is_known or not draft.names or noun is not Role.HEAD

@@ -87,9 +87,14 @@ def _answer(inquiry: Inquiry, choice: Choice) -> Outcome:
     outcome = _by_chain(inquiry, choice)
     if outcome is None or outcome.answer.query is None:
         reads = outcome.reads if outcome else []
-        if choice.not_understood:
+        # Where the ledger has none of the names, its own readings say little about the words.
+        if choice.not_understood and (outcome is None or any(name.stored for name in inquiry.question.names)):
             outcome = not_understood(choice.not_understood)._replace(reads=reads)
-        elif choice.query and (lacking := run_query(inquiry.snapshot, choice.query)).answer.status == "unknown":
+        elif (
+            not choice.not_understood
+            and choice.query
+            and (lacking := run_query(inquiry.snapshot, choice.query)).answer.status == "unknown"
+        ):
             outcome = lacking  # It says what the ledger lacks.
     return _with_a_suggestion(_reading_the_names(inquiry, outcome or not_understood([inquiry.asked])), choice)
 
