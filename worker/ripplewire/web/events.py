@@ -1,6 +1,6 @@
 """Routes that publish events, and that show and retry refused ones."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Literal
@@ -15,6 +15,7 @@ from ripplewire.storage.database import DatabaseUnavailable
 from ripplewire.web.access import Caller, CallerDep
 from ripplewire.web.dependencies import CoreDep, Limit, Namespace, NamespaceName, SnapshotDep
 from ripplewire_producers.batching import batched
+from ripplewire_producers.cloudevents import with_envelope_from
 from ripplewire_producers.errors import InvalidInput, NotFound, Unavailable
 from ripplewire_producers.events import DEFAULT
 from ripplewire_producers.limits import EVENTS_PER_REQUEST
@@ -64,7 +65,9 @@ async def publish_events(
     Each event has a receipt, in the order sent. A refused event holds up no other.
     """
     body = await request.body()
-    receipts = await to_thread.run_sync(lambda: publish(core, caller, _events_in(body), wait), limiter=_publishing)
+    receipts = await to_thread.run_sync(
+        lambda: publish(core, caller, _events_in(request.headers, body), wait), limiter=_publishing
+    )
     if wait and all(receipt.status != "accepted" for receipt in receipts):
         response.status_code = 200
     return Receipts(receipts=receipts)
@@ -138,8 +141,8 @@ def _publish_all(core: Core, caller: Caller, events: Iterable[object], source: s
         raise Unavailable(f"the retractions were accepted under the source {source}, but are not recorded yet")
 
 
-def _events_in(body: bytes) -> list[object]:
-    document = load_json(body)
+def _events_in(headers: Mapping[str, str], body: bytes) -> list[object]:
+    document = with_envelope_from(headers, load_json(body))
     if not isinstance(document, dict | list):
         raise InvalidInput(None, "the body must be an event or an array of events")
     events = document if isinstance(document, list) else [document]
