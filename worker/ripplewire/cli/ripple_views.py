@@ -6,9 +6,8 @@ from ripplewire.cli.output import Styled, say, short_time
 from ripplewire.cli.views import show_answer
 
 if TYPE_CHECKING:
-    from ripplewire.watching.replies import Watch, WatchChange
-    from ripplewire.webhooks.replies import Edit
     from ripplewire_producers.replies import EventRecord, Fact
+    from ripplewire_producers.watches import Edit, Watch, WatchChange
 
 
 def describe_edit(event: "EventRecord") -> str:

@@ -33,7 +33,7 @@ def watch(
     as_json: AsJson = False,
 ) -> None:
     """Keep a question answered. Each edit that changes its answer is recorded."""
-    from ripplewire.watching.replies import Watch
+    from ripplewire_producers.watches import Watch
 
     how = {
         "namespace": namespace,
@@ -64,7 +64,7 @@ def watches(
     as_json: AsJson = False,
 ) -> None:
     """List the watches, show one, or delete one."""
-    from ripplewire.watching.replies import Watch
+    from ripplewire_producers.watches import Watch
 
     client, path = connect(url), f"/v1/watches/{quote(id or '', safe='', errors='replace')}"
     if delete:
@@ -99,9 +99,8 @@ def tail(
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each.")] = False,
 ) -> None:
     """Print edits and changed answers as they happen. Reconnects by itself, and misses nothing. Ctrl-C stops it."""
-    from ripplewire.watching.replies import WatchChange
     from ripplewire.watching.subscription import subscribe
-    from ripplewire.webhooks.replies import Edit
+    from ripplewire_producers.watches import Edit, WatchChange
 
     query = {"namespace": namespace, "after": after, "only": only, "values": values}
     place, shown = None, 0
@@ -135,7 +134,7 @@ def impact(
     as_json: AsJson = False,
 ) -> None:
     """List the past answers that an event made stale. Also the watches that it changed."""
-    from ripplewire.watching.replies import Impact
+    from ripplewire_producers.watches import Impact
 
     client = connect(url)
     found = Impact.model_validate(_first_page(client, event, source, namespace=namespace, limit=limit))

@@ -7,10 +7,10 @@ from ripplewire.ledger import refs
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.watching.dependencies import Basis
-from ripplewire.watching.replies import Trigger
 from ripplewire_producers.moments import Moment
 from ripplewire_producers.replies import Answer, Hop
 from ripplewire_producers.text import match_key
+from ripplewire_producers.watches import Trigger
 
 
 class Cause(NamedTuple):

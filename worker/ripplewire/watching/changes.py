@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement, Connection, func, insert, select
 
 from ripplewire.storage.database import Database
-from ripplewire.watching.replies import WatchChange
 from ripplewire.watching.tables import changes
 from ripplewire.work.marks import Marks, marks
 from ripplewire_producers.text import storable
+from ripplewire_producers.watches import WatchChange
 
 # A counter of its own, so that a number is not used again once its watch is deleted.
 _LAST_NUMBER = "watching.changes"

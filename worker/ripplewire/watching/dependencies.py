@@ -14,7 +14,7 @@ from ripplewire.ledger.identity import Entity
 from ripplewire.ledger.log import EARLIEST
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Key, Snapshot, until_cleared
-from ripplewire_producers.errors import AmbiguousName, InvalidInput
+from ripplewire.ledger.topics import entities_named
 from ripplewire_producers.replies import Answer
 
 ANY = ""
@@ -106,16 +106,6 @@ def _add_subjects(basis: Basis, snapshot: Snapshot, entity: Entity, relations: f
 
 def _of_relations(relation_keys: frozenset[str] | None) -> list[Dependency]:
     return [ANY_IDENTITY, *(Dependency(ANY, "subject", relation) for relation in relation_keys or [ANY])]
-
-
-def entities_named(snapshot: Snapshot, name: str, entity_id: str | None) -> list[Entity]:
-    """Each one that the name could mean. None, if it is text that no event could hold."""
-    try:
-        return [snapshot.entity(name, entity_id)]
-    except AmbiguousName as ambiguity:
-        return [snapshot.entity(name, candidate["subject_id"]) for candidate in ambiguity.candidates]
-    except InvalidInput:
-        return []
 
 
 def _one_of_each_key(events: Iterable[Recorded]) -> list[Recorded]:

@@ -11,11 +11,10 @@ from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.tables import events
 from ripplewire.watching.changes import ChangeLog
-from ripplewire.watching.replies import Kind, WatchChange
-from ripplewire.webhooks.replies import Edit
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.moments import Moment
 from ripplewire_producers.replies import Change
+from ripplewire_producers.watches import Edit, Kind, WatchChange
 
 _PAGE = 200
 _MOST_SEARCHED = 50_000

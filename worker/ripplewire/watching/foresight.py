@@ -6,7 +6,8 @@ from sqlalchemy import and_, or_, select
 
 from ripplewire.ledger import refs
 from ripplewire.ledger.snapshot import Snapshot
-from ripplewire.watching.dependencies import ANY, entities_named
+from ripplewire.ledger.topics import entities_named
+from ripplewire.watching.dependencies import ANY
 from ripplewire.watching.tables import dependencies, watches
 from ripplewire_producers.replies import Answer
 from ripplewire_producers.reports import Proposal, WatchedAnswer

@@ -16,16 +16,16 @@ from ripplewire.ledger.effects import effects_of, regrouped_events, ultimate_tar
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Snapshot
+from ripplewire.ledger.topics import entities_named
 from ripplewire.questions.queue import as_answer
 from ripplewire.questions.tables import questions
 from ripplewire.watching.causes import differ
 from ripplewire.watching.changes import ChangeLog
-from ripplewire.watching.dependencies import entities_named
-from ripplewire.watching.replies import Impact
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.moments import SECOND, Moment, parse_moment
 from ripplewire_producers.queries import Query
 from ripplewire_producers.replies import Answer
+from ripplewire_producers.watches import Impact
 
 _PAGE = 2_000
 # Bounds one request. The reply's cursor leads on to older questions.

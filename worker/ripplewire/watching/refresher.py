@@ -11,13 +11,13 @@ from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.questions.queue import request_of
 from ripplewire.watching.causes import cause_of, differ
 from ripplewire.watching.dependencies import Basis, basis_of
-from ripplewire.watching.replies import WatchChange
 from ripplewire.watching.schedule import Refreshed, Schedule
 from ripplewire.watching.touches import BATCH, touched_watches
 from ripplewire.work.queue import Item
 from ripplewire.work.runner import Write
 from ripplewire_producers.moments import Moment, now_micros
 from ripplewire_producers.replies import Answer, QuestionRequest
+from ripplewire_producers.watches import WatchChange
 
 log = structlog.get_logger()
 

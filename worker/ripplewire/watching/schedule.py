@@ -9,13 +9,13 @@ from sqlalchemy import BigInteger, bindparam, case, delete, func, select, update
 from ripplewire.storage.database import Database
 from ripplewire.watching.changes import ChangeLog
 from ripplewire.watching.dependencies import Dependency
-from ripplewire.watching.replies import WatchChange
 from ripplewire.watching.tables import dependencies, watches
 from ripplewire.webhooks.outbox import Outbox
 from ripplewire.work.marks import Marks, marks
 from ripplewire.work.queue import Item, LeasedQueue
 from ripplewire_producers.moments import SECOND, now_micros
 from ripplewire_producers.replies import Answer
+from ripplewire_producers.watches import WatchChange
 
 LOCK = "ripplewire.watches"
 # Every event up to this mark has been matched against the watches.

@@ -15,6 +15,7 @@ from ripplewire.ledger.effects import effects_of, ultimate_target
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.tables import events, pairings
+from ripplewire.ledger.topics import refs_in
 from ripplewire.watching.dependencies import ANY, ANY_IDENTITY
 from ripplewire.watching.tables import dependencies
 from ripplewire_producers.batching import batched
@@ -98,7 +99,7 @@ def _touches(ledger: Ledger, namespace: str, run: Sequence[Recorded], until: int
     database, log = ledger.database, ledger.snapshot(namespace, position=until).log
     # A retraction touches whatever its target did.
     acts = [(event, target) for event in run if (target := ultimate_target(log, event))]
-    watched = _watched(ledger, namespace, {ANY, *(ref for _, target in acts for ref in _refs_in(target))})
+    watched = _watched(ledger, namespace, {ANY, *(ref for _, target in acts for ref in refs_in(target))})
     # Saying again what is already paired changes no one's identity, and finding that out event by event is slow.
     watches_all = ANY_IDENTITY in watched.get(ANY, ())
     all_pairs = {pair for _, target in acts for pair in _pairs(target)}
@@ -108,7 +109,7 @@ def _touches(ledger: Ledger, namespace: str, run: Sequence[Recorded], until: int
     last_touch: dict[_Watched, int] = {}
     for event, target in acts:
         if target.op == "alias" and target.relation:
-            keys = [ANY, *map(refs.bare, _refs_in(target))]
+            keys = [ANY, *map(refs.bare, refs_in(target))]
             yield from ((row[0], event.position) for row in database.rows(_ON_RELATIONS, _in(namespace, keys=keys)))
             continue
         hit = [one for one in _edited(target) if one in watched.get(one[0], ())]
@@ -118,7 +119,7 @@ def _touches(ledger: Ledger, namespace: str, run: Sequence[Recorded], until: int
         may_regroup = target.op == "alias" or any(paired_at.get(pair, until) >= event.position for pair in pairs)
         if may_regroup and watches_all:
             hit.append(ANY_IDENTITY)
-        if may_regroup and (mentioned := _refs_in(target) & watched.keys()):
+        if may_regroup and (mentioned := refs_in(target) & watched.keys()):
             before, after = (ledger.snapshot(namespace, position=p) for p in (event.position - 1, event.position))
             regrouped = effects_of([event], before, after).regrouped_refs
             hit += (one for ref in mentioned & regrouped for one in watched[ref])
@@ -151,10 +152,6 @@ def _firm_pairings(ledger: Ledger, namespace: str, pairs: Iterable[_Pair]) -> di
         for batch in batched({id_ref for _, id_ref in pairs}, 2_000)
         for name_ref, id_ref, position in ledger.database.rows(_FIRM_PAIRINGS, _in(namespace, refs=batch))
     }
-
-
-def _refs_in(event: Recorded) -> set[str]:
-    return {*filter(None, (event.subject_ref, event.object_ref)), *(ref for pair in _pairs(event) for ref in pair)}
 
 
 def _pairs(event: Recorded) -> set[_Pair]:

@@ -8,7 +8,6 @@ from sqlalchemy import Row, delete, func, insert, select
 
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.watching.changes import ChangeLog
-from ripplewire.watching.replies import Watch, WatchChange
 from ripplewire.watching.schedule import FOLLOWED, LOCK
 from ripplewire.watching.tables import changes, dependencies, watches
 from ripplewire.watching.touches import BATCH, touched_watches
@@ -18,6 +17,7 @@ from ripplewire_producers.moments import SECOND, Moment, now_micros
 from ripplewire_producers.replies import QuestionRequest
 from ripplewire_producers.submissions import new_id
 from ripplewire_producers.text import storable
+from ripplewire_producers.watches import Watch, WatchChange
 
 _CHANGES_SHOWN = 100
 _OVERDUE = 10 * SECOND

@@ -8,6 +8,7 @@ from pydantic import AfterValidator
 from ripplewire.core import Core
 from ripplewire.ledger.cursors import LARGEST_PAGE
 from ripplewire.ledger.snapshot import Snapshot
+from ripplewire.ledger.topics import Topic
 from ripplewire.web.access import CallerDep
 from ripplewire_producers.events import DEFAULT
 from ripplewire_producers.text import check_storable
@@ -38,3 +39,15 @@ def _snapshot(
 
 
 SnapshotDep = Annotated[Snapshot, Depends(_snapshot)]
+
+
+async def _topic(
+    entity: Annotated[str | None, Query(description="Only this, as the subject, the old value or the new one.")] = None,
+    entity_id: Annotated[str | None, Query(description="Its stable id, which tells namesakes apart.")] = None,
+    relation: Annotated[str | None, Query(description="Only this relation, under any alias.")] = None,
+    source: Annotated[str | None, Query(description="Only what this source's events touched.")] = None,
+) -> Topic:
+    return Topic(entity, entity_id, relation, source)
+
+
+TopicDep = Annotated[Topic, Depends(_topic)]

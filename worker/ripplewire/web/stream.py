@@ -14,10 +14,10 @@ from starlette.exceptions import HTTPException
 
 from ripplewire.storage.database import DatabaseUnavailable
 from ripplewire.watching.feed import Feed
-from ripplewire.watching.replies import Kind
 from ripplewire.web.access import CallerDep
 from ripplewire.web.dependencies import CoreDep, Namespace
 from ripplewire_producers.events import DEFAULT
+from ripplewire_producers.watches import Kind
 
 router = APIRouter(prefix="/v1", tags=["watches"])
 

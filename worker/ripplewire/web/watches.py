@@ -11,7 +11,6 @@ from pydantic import BaseModel
 from ripplewire.questions.requests import checked, with_default_strictness
 from ripplewire.watching.changes import ChangeLog
 from ripplewire.watching.impact import impact_of
-from ripplewire.watching.replies import Impact, Watch, WatchChange
 from ripplewire.watching.watches import Watches
 from ripplewire.web.access import CallerDep
 from ripplewire.web.dependencies import CoreDep, Cursor, Limit, Namespace
@@ -19,6 +18,7 @@ from ripplewire_producers.errors import InvalidInput, NotFound
 from ripplewire_producers.events import DEFAULT
 from ripplewire_producers.replies import QuestionRequest
 from ripplewire_producers.text import check_storable
+from ripplewire_producers.watches import Impact, Watch, WatchChange
 
 router = APIRouter(prefix="/v1", tags=["watches"])
 

@@ -9,12 +9,13 @@ from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select,
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.storage.database import Database
 from ripplewire.webhooks.receivers import Receiver
-from ripplewire.webhooks.replies import Delivery, DeliveryStatus, Edit
+from ripplewire.webhooks.replies import Delivery, DeliveryStatus
 from ripplewire.webhooks.tables import deliveries
 from ripplewire.work.marks import Marks, marks
 from ripplewire_producers.moments import Moment, now_micros
 from ripplewire_producers.replies import Reply
 from ripplewire_producers.submissions import new_id
+from ripplewire_producers.watches import Edit
 
 _LOCK = "ripplewire.outbox"
 _GONE, _NEXT_EDIT = "webhooks.gone.", "webhooks.next."

@@ -1,21 +1,12 @@
-"""What the routes say about webhooks, and the message about an edit."""
+"""What the routes say about webhooks."""
 
 from typing import Literal
 
 from pydantic import Field
 
-from ripplewire_producers.replies import Change, EventRecord, Reply
+from ripplewire_producers.replies import Reply
 
 DeliveryStatus = Literal["pending", "delivered", "failed"]
-
-
-class Edit(Reply):
-    """A new event in the ledger."""
-
-    event: EventRecord
-    changes: list[Change] | None = Field(
-        default=None, description="The values that it changed, if they were asked for."
-    )
 
 
 class Delivery(Reply):

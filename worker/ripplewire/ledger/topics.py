@@ -1,0 +1,161 @@
+"""Which edits are about an entity, a relation or a source. Diffs, the stream and subscriptions filter by this."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, select
+
+from ripplewire.ledger import refs
+from ripplewire.ledger.effects import ultimate_target
+from ripplewire.ledger.identity import Entity
+from ripplewire.ledger.log import KNOWN
+from ripplewire.ledger.recorded import Recorded
+from ripplewire.ledger.snapshot import Snapshot
+from ripplewire.ledger.tables import events
+from ripplewire_producers.batching import batched
+from ripplewire_producers.errors import AmbiguousName, InvalidInput
+from ripplewire_producers.limits import FIELD_BYTES
+from ripplewire_producers.replies import Change
+from ripplewire_producers.text import check_storable
+
+_BATCH = 1_000
+_LIMITED_LIKE = {"entity": "subject", "entity_id": "subject_id", "relation": "relation", "source": "source"}
+_VALUES_OF = (
+    select(*events.c["subject_ref", "relation_key", "object_ref"])
+    .where(
+        KNOWN,
+        events.c.subject_ref.in_(bindparam("subjects", expanding=True)),
+        # Joining an empty string keeps the planner off the objects' index, where one country has a million entries.
+        (events.c.object_ref + "").in_(bindparam("objects", expanding=True)),
+    )
+    .distinct()
+)
+
+
+class Topic(NamedTuple):
+    """All that is given must fit. The entity may be a change's subject, its old value or its new one."""
+
+    entity: str | None = None
+    entity_id: str | None = None
+    relation: str | None = None
+    source: str | None = None
+
+    @property
+    def is_everything(self) -> bool:
+        return not any(self)
+
+    def checked(self, snapshot: Snapshot) -> "Topic":
+        """Raises `InvalidInput`, and `AmbiguousName` for a bare name that fits several ids."""
+        for field, text in self._asdict().items():
+            if text and not check_storable(field, text, FIELD_BYTES[_LIMITED_LIKE[field]]).strip():
+                raise InvalidInput(field, "is empty")
+        if self.entity or self.entity_id:
+            snapshot.entity(self.entity, self.entity_id)
+        return Topic(*(text or None for text in self))
+
+
+class Scope(NamedTuple):
+    """A topic, under the ledger's aliases. None stands for any."""
+
+    entity_refs: frozenset[str] | None
+    relation_keys: frozenset[str] | None
+    source: str | None
+
+    def covers(self, change: Change) -> bool:
+        """A value that is among both the old and the new ones is no part of the change."""
+        if self.relation_keys and refs.relation_key(change.relation) not in self.relation_keys:
+            return False
+        if self.entity_refs is None or refs.entity_ref(change.subject, change.subject_id) in self.entity_refs:
+            return True
+        was_a_value, is_a_value = (
+            any(refs.entity_ref(fact.object, fact.object_id) in self.entity_refs for fact in facts)
+            for facts in (change.old, change.new)
+        )
+        return was_a_value != is_a_value
+
+    def is_named_by(self, edit: Recorded) -> bool:
+        """Whether the edit itself has the entity and the relation, whatever it changed."""
+        named = refs_in(edit)
+        relations = {edit.relation_key, *(refs.bare(ref) for ref in named if refs.is_relation(ref))}
+        has_entity = self.entity_refs is None or not self.entity_refs.isdisjoint(named)
+        return has_entity and (self.relation_keys is None or not self.relation_keys.isdisjoint(relations))
+
+
+class Sieve:
+    """Sorts events by the topics that they may be about, without working out what each one changed."""
+
+    def __init__(self, snapshot: Snapshot, topics: Iterable[Topic]) -> None:
+        self._snapshot = snapshot
+        self.scopes: Mapping[Topic, Scope] = {topic: _scope(snapshot, topic) for topic in topics}
+        self._of_any_entity = {topic for topic, scope in self.scopes.items() if scope.entity_refs is None}
+        self._by_ref: dict[str, set[Topic]] = defaultdict(set)
+        for topic, scope in self.scopes.items():
+            for ref in scope.entity_refs or ():
+                self._by_ref[ref].add(topic)
+
+    def sift(self, run: Iterable[Recorded]) -> Iterator[tuple[Recorded, list[Topic]]]:
+        """Each event that may be about some of the topics, with those. A retraction is about what its target is."""
+        for batch in batched(run, _BATCH):
+            edits = [ultimate_target(self._snapshot.log, event) or event for event in batch]
+            for event, edit, near in zip(batch, edits, self._near(edits), strict=True):
+                if topics := [topic for topic in near if self._fits(self.scopes[topic], event, edit)]:
+                    yield event, topics
+
+    def _fits(self, scope: Scope, event: Recorded, edit: Recorded) -> bool:
+        if scope.source not in (None, event.source, edit.source):
+            return False
+        return not scope.relation_keys or not edit.relation_key or edit.relation_key in scope.relation_keys
+
+    def _near(self, edits: Sequence[Recorded]) -> Iterator[set[Topic]]:
+        """The edit that replaces an entity as a value does not name it, so all the values of its key count."""
+        if not self._by_ref:
+            yield from (self._of_any_entity for _ in edits)
+            return
+        identities = self._snapshot.identities
+        identities.preload(edit.subject_ref for edit in edits if edit.subject_ref and edit.relation_key)
+        keys = [self._snapshot.key_of(edit) for edit in edits]
+        values = self._wanted_values({ref for key in keys if key for ref in key.entity.refs})
+        for edit, key in zip(edits, keys, strict=True):
+            if not edit.relation_key:  # An alias can change any key.
+                yield set(self.scopes)
+                continue
+            near = refs_in(edit)
+            for ref in key.entity.refs if key else ():
+                near.update(value for relation, value in values[ref] if key and relation in key.relation_keys)
+            yield self._of_any_entity.union(*(self._by_ref.get(ref, ()) for ref in near))
+
+    def _wanted_values(self, subjects: Iterable[str]) -> dict[str, list[tuple[str, str]]]:
+        """By subject, each relation under which it ever had one of the topics' entities, and which."""
+        values = defaultdict(list)
+        for objects in batched(self._by_ref, 10 * _BATCH):
+            for subject, relation, value in self._snapshot.log.rows(
+                _VALUES_OF, subjects=list(subjects), objects=objects
+            ):
+                values[subject].append((relation, value))
+        return values
+
+
+def entities_named(snapshot: Snapshot, name: str | None, entity_id: str | None) -> list[Entity]:
+    """Each one that the name could mean. None, if it is text that no event could hold."""
+    try:
+        return [snapshot.entity(name, entity_id)]
+    except AmbiguousName as ambiguity:
+        return [snapshot.entity(name, candidate["subject_id"]) for candidate in ambiguity.candidates]
+    except InvalidInput:
+        return []
+
+
+def refs_in(event: Recorded) -> set[str]:
+    """Those of its subject and object, under both name and id."""
+    paired = (ref for name, entity_id in event.pairs() for ref in (refs.name_ref(name), refs.id_ref(entity_id)))
+    return {*filter(None, (event.subject_ref, event.object_ref)), *paired}
+
+
+def _scope(snapshot: Snapshot, topic: Topic) -> Scope:
+    entity_refs = None
+    if topic.entity or topic.entity_id:
+        entities = entities_named(snapshot, topic.entity, topic.entity_id)
+        entity_refs = frozenset(ref for entity in entities for ref in entity.refs)
+    relations = snapshot.identities.same_relations(refs.relation_key(topic.relation)) if topic.relation else None
+    return Scope(entity_refs, relations, topic.source)
