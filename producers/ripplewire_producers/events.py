@@ -19,7 +19,7 @@ OPS = ("set", "add", "end", "retract", "alias")
 
 _NAME_FIELDS = frozenset({"subject", "relation", "object"})
 _TEXT_FIELDS = _NAME_FIELDS | {"subject_id", "object_id", "source", "id", "namespace", "text", "url"}
-_DATE_FIELDS = frozenset({"time", "valid_from", "valid_to"})
+_DATE_FIELDS = frozenset({"time", "valid_from", "valid_to", "embargo_until"})
 FIELDS = _TEXT_FIELDS | _DATE_FIELDS | {"op", "target", "meta"}
 _FORBIDDEN = {
     "set": ("target",),
@@ -49,6 +49,7 @@ class Event(NamedTuple):
     text: str | None = None
     url: str | None = None
     meta: str | None = None  # canonical JSON
+    embargo_until: Moment | None = None  # never recorded: it says when to record the rest
 
 
 def parse_event(raw: object, zone: tzinfo = UTC, default_id: str | None = None) -> Event:

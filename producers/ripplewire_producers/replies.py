@@ -41,7 +41,7 @@ class EventRecord(Reply):
 class Receipt(Reply):
     source: str | None
     id: str | None
-    status: Literal["accepted", "recorded", "duplicate", "conflict", "rejected"]
+    status: Literal["accepted", "embargoed", "recorded", "duplicate", "conflict", "rejected"]
     reason: str | None = None
     field: str | None = None
     position: int | None = None

@@ -41,11 +41,12 @@ class Indexer:
     def step(self) -> int:
         """Index the next batch of events, and return how many there were."""
         with self._writing:
+            generation = self._marks.get(GENERATION)  # First, or events read before an erasure could outlive it.
             progress = self._usable_progress()
             run = self.ledger.after(progress.position if progress else 0, BATCH)
             if not run:
                 return 0
-            progress = progress or self._start_again()
+            progress = progress or self._start_again(generation)
             self.load_encoder()  # A process that is stopped while it loads has not crashed on an event.
             with self._parking.attempt(run, progress.generation) as part:
                 self._advance(progress, part)
@@ -83,11 +84,11 @@ class Indexer:
         last_indexed = self.ledger.after(progress.position - 1, 1)
         return progress if last_indexed and last_indexed[0].recorded_at == progress.recorded_at else None
 
-    def _start_again(self) -> Progress:
+    def _start_again(self, generation: int) -> Progress:
         if old := self.store.progress():
             log.info("rebuilding the index", encoder=self.encoder.name, previous_encoder=old.encoder)
         self.store.reset(self.encoder.encode(["dimensions"]).shape[1])
-        return Progress(self.encoder.name, self._marks.get(GENERATION))
+        return Progress(self.encoder.name, generation)
 
     def _advance(self, progress: Progress, run: Sequence[Recorded]) -> None:
         parked = set(parked_positions(self._marks, progress.generation))
@@ -128,8 +129,9 @@ def _version_point(snapshot: Snapshot, event: Recorded, until: int) -> tuple[str
 
 def _names(event: Recorded) -> list[str]:
     is_relation_alias = event.op == "alias" and event.relation
+    names = (event.subject, event.object_ref and event.object)
     # Numbers and dates are values, never names that someone would spell differently.
-    return [n for n in (event.subject, event.object) if n and not is_relation_alias and any(map(str.isalpha, n))]
+    return [n for n in names if n and not is_relation_alias and any(map(str.isalpha, n))]
 
 
 def _name_point(namespace: str, name: str) -> tuple[PointId, tuple[str, Payload]]:

@@ -3,20 +3,21 @@
 import json
 from collections.abc import Iterable, Iterator
 from datetime import UTC
+from itertools import islice
 from typing import Any
 
+from ripplewire.ledger.desk_archive import desk_lines, import_desk_lines
 from ripplewire.ledger.ledger import Ledger
+from ripplewire.ledger.portable import from_portable, to_portable
 from ripplewire.ledger.recorded import Recorded, to_recorded
 from ripplewire.ledger.recording import APPEND_LOCK, HEAD, append
 from ripplewire_producers.batching import batched
 from ripplewire_producers.errors import InvalidInput, RipplewireError
-from ripplewire_producers.events import event_fields, parse_event
 from ripplewire_producers.moments import Moment, parse_moment
 from ripplewire_producers.submissions import Submission
 from ripplewire_producers.text import check_storable, load_json
 
 FORMAT, VERSION = "ripplewire-ledger", 1
-_DATES = ("time", "valid_from", "valid_to")
 _BATCH = 5_000
 
 
@@ -26,8 +27,11 @@ def all_events(ledger: Ledger, head: int) -> Iterator[Recorded]:
 
 
 def export_lines(ledger: Ledger, head: int) -> Iterator[str]:
-    """Everything up to `head`. Writers may go on meanwhile."""
-    yield json.dumps({"format": FORMAT, "version": VERSION, "events": head})
+    """Everything up to `head`, at least. Writers may go on meanwhile."""
+    desk = desk_lines(ledger.database)
+    head = max(head, ledger.head())  # An embargo that ended just before that read left its event past `head`.
+    yield json.dumps({"format": FORMAT, "version": VERSION, "events": head} | ({"desk": len(desk)} if desk else {}))
+    yield from desk
     for event in all_events(ledger, head):
         yield json.dumps(_as_line(event), ensure_ascii=False)
 
@@ -35,10 +39,11 @@ def export_lines(ledger: Ledger, head: int) -> Iterator[str]:
 def import_lines(ledger: Ledger, lines: Iterable[bytes]) -> int:
     """Fill an empty ledger, all or nothing, and return the number of events."""
     numbered = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
-    expected = _read_header(next(numbered, (1, b""))[1])
+    expected, desk = _read_header(next(numbered, (1, b""))[1])
     with ledger.database.write(APPEND_LOCK, may_idle=True) as connection:
         if connection.execute(HEAD).first():
             raise RipplewireError(f"the ledger {ledger.database} is not empty; import into a new one")
+        import_desk_lines(connection, islice(numbered, desk), desk)
         imported = 0
         for batch in batched(_read_events(numbered), _BATCH):
             append(ledger.database, connection, batch)
@@ -52,26 +57,24 @@ def import_lines(ledger: Ledger, lines: Iterable[bytes]) -> int:
 
 def _as_line(event: Recorded) -> dict[str, Any]:
     written = event.as_written()
-    moments = {name: moment for name in _DATES if (moment := getattr(written, name))}
-    # Dates go as UTC instants with their precision beside them, so that no time zone is needed to read them back.
     line = {
         "position": event.position,
         "recorded_at": Moment(event.recorded_at).text(),
-        "event": event_fields(written) | {name: Moment(moment.micros).text() for name, moment in moments.items()},
-        "precision": {name: moment.precision for name, moment in moments.items() if moment.precision != "instant"},
+        **to_portable(written),
         "stamp": None if written.time else Moment(event.time).text(),
         "sent_by": event.sent_by,
     }
     return {name: value for name, value in line.items() if value}
 
 
-def _read_header(line: bytes) -> int:
+def _read_header(line: bytes) -> tuple[int, int]:
+    """How many events there are, and how many other lines before them."""
     try:
         header = load_json(line)
         if header["format"] == FORMAT:
             if header["version"] > VERSION:
                 raise RipplewireError("the export was written by a newer Ripplewire; upgrade this one")
-            return int(header["events"])
+            return int(header["events"]), int(header.get("desk", 0))
     except (ValueError, KeyError, TypeError):
         pass
     raise RipplewireError(
@@ -95,13 +98,7 @@ def _read_events(numbered: Iterable[tuple[int, bytes]]) -> Iterator[Recorded]:
 
 
 def _from_line(line: dict[str, Any]) -> Recorded:
-    event = parse_event(line["event"])
-    for name, precision in line.get("precision", {}).items():
-        if name not in _DATES or precision not in ("year", "month", "day"):
-            raise InvalidInput("precision", "must map a date's field to year, month or day")
-        event = event._replace(**{name: getattr(event, name)._replace(precision=precision)})
-    if event.id is None:
-        raise InvalidInput("id", "is required")
+    event = from_portable(line)
     stamp = event.time or parse_moment(line["stamp"], UTC, "stamp")
     sent_by = line.get("sent_by") and check_storable("sent_by", line["sent_by"], 1_000)
     recorded_at = parse_moment(line["recorded_at"], UTC, "recorded_at").micros

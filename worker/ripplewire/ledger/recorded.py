@@ -14,6 +14,11 @@ from ripplewire_producers.submissions import Submission
 Order = tuple[int, int, int, str, str]
 
 
+# Erasure leaves this op where nothing of an event remains, and this object where only its value is gone.
+ERASED_OP, ERASED_OBJECT = "erased", "(erased)"
+ERASED_META = '{"erased":true}'  # on every event that it changed
+
+
 class Recorded(NamedTuple):
     """A row of `events`, in the order of its columns."""
 
@@ -52,7 +57,7 @@ class Recorded(NamedTuple):
 
     @property
     def states_a_value(self) -> bool:
-        return self.op in ("set", "add")
+        return self.op in ("set", "add") and self.object_ref is not None
 
     @property
     def clears_key(self) -> bool:
@@ -109,7 +114,7 @@ class Recorded(NamedTuple):
             relation=self.relation,
             object=self.object,
             object_id=self.object_id,
-            valid_from=None if self.op in ("retract", "alias") else self.start.text(zone),
+            valid_from=None if self.op in ("retract", "alias", ERASED_OP) else self.start.text(zone),
             valid_to=written.valid_to and written.valid_to.text(zone),
             target=written.target and dict(zip(("source", "id"), written.target, strict=True)),
             text=self.text,
@@ -137,6 +142,11 @@ def to_recorded(submission: Submission, position: int, recorded_at: int) -> Reco
 
 
 def _refs(event: Event) -> tuple[str | None, str | None, str | None]:
+    if event.meta == ERASED_META:
+        if event.op == ERASED_OP:
+            return None, None, None
+        if event.object == ERASED_OBJECT and event.op in ("set", "add"):
+            return refs.entity_ref(event.subject, event.subject_id), refs.relation_key(event.relation or ""), None
     if event.op != "alias":
         return (
             refs.entity_ref(event.subject, event.subject_id),

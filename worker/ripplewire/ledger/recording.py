@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import Connection, bindparam, select, text
 
 from ripplewire.ledger import refs
-from ripplewire.ledger.recorded import Recorded, to_recorded
+from ripplewire.ledger.embargo import Intake, store_held
+from ripplewire.ledger.recorded import ERASED_META, Recorded, to_recorded
 from ripplewire.ledger.refusals import refusal_row, store_refusals
 from ripplewire.ledger.tables import events, tallies
 from ripplewire.storage.database import Database
@@ -48,7 +49,7 @@ Identity = tuple[str, str, str | None]
 
 
 class Outcome(NamedTuple):
-    status: Literal["recorded", "duplicate", "conflict", "rejected"]
+    status: Literal["recorded", "embargoed", "duplicate", "conflict", "rejected"]
     position: int | None = None
     reason: str | None = None
 
@@ -57,31 +58,46 @@ def record(
     database: Database, items: Sequence[Submission | Rejection], entries: Sequence[str] | None = None
 ) -> list[Outcome]:
     """Append what is new and keep what is refused, in one transaction. `entries` are the items' stream ids."""
-    submissions = [item for item in items if isinstance(item, Submission)]
     with database.write(APPEND_LOCK) as connection:
-        position, last_recorded_at = connection.execute(HEAD).first() or (0, 0)
-        now = now_micros()
-        recorded_at = max(now, last_recorded_at, *(s.stamp for s in submissions if s.stamp < now + _CLOCK_SKEW))
-        known = _already_recorded(connection, submissions)
-        new: list[Recorded] = []
-        refused = []
-        outcomes = []
-        for index, item in enumerate(items):
-            if isinstance(item, Rejection):
-                outcome = Outcome("rejected", None, item.reason)
-            elif first := known.get(identity := (item.event.namespace, item.event.source, item.event.id)):
-                outcome = _compare(item.event, first)
-            else:
-                position += 1
-                known[identity] = to_recorded(item, position, recorded_at)
-                new.append(known[identity])
-                outcome = Outcome("recorded", position)
-            outcomes.append(outcome)
-            if outcome.reason:
-                rejection = item if isinstance(item, Rejection) else as_rejection(item, outcome.reason)
-                refused.append(refusal_row(rejection, outcome.status, entries[index] if entries else None))
-        append(database, connection, new)
-        store_refusals(database, connection, refused)
+        return record_in(database, connection, items, entries)
+
+
+def record_in(
+    database: Database,
+    connection: Connection,
+    items: Sequence[Submission | Rejection],
+    entries: Sequence[str] | None = None,
+) -> list[Outcome]:
+    """`record`, for a caller that holds `APPEND_LOCK`."""
+    submissions = [item for item in items if isinstance(item, Submission)]
+    position, last_recorded_at = connection.execute(HEAD).first() or (0, 0)
+    now = now_micros()
+    recorded_at = max(now, last_recorded_at, *(s.stamp for s in submissions if s.stamp < now + _CLOCK_SKEW))
+    known = _already_recorded(connection, submissions)
+    intake = Intake(connection, submissions, now)
+    new: list[Recorded] = []
+    refused = []
+    outcomes = []
+    for index, item in enumerate(items):
+        if isinstance(item, Rejection):
+            outcome = Outcome("rejected", None, item.reason)
+        elif first := known.get(identity := (item.event.namespace, item.event.source, item.event.id)):
+            outcome = _compare(item.event, first)
+        elif item.event.embargo_until and intake.must_wait(item):
+            conflict = intake.hold(item)
+            outcome = Outcome("conflict" if conflict else "embargoed", None, conflict)
+        else:
+            position += 1
+            known[identity] = to_recorded(item, position, recorded_at)
+            new.append(known[identity])
+            outcome = Outcome("recorded", position)
+        outcomes.append(outcome)
+        if outcome.reason:
+            rejection = item if isinstance(item, Rejection) else as_rejection(item, outcome.reason)
+            refused.append(refusal_row(rejection, outcome.status, entries[index] if entries else None))
+    append(database, connection, new)
+    store_held(database, connection, intake.rows)
+    store_refusals(database, connection, refused)
     return outcomes
 
 
@@ -146,7 +162,10 @@ def _already_recorded(connection: Connection, submissions: Sequence[Submission])
 
 def _compare(event: Event, first: Recorded) -> Outcome:
     kept = first.as_written()
-    if event == kept:
+    if event.embargo_until:
+        event = event._replace(embargo_until=None)
+    # Sending an erased event again must not bring its content back, not even as a refusal.
+    if event == kept or first.meta == ERASED_META:
         return Outcome("duplicate", first.position)
     differing = ", ".join(name for name, new, old in zip(Event._fields, event, kept, strict=True) if new != old)
     reason = f"id {event.id} of source {event.source} is already recorded with another {differing}; use a new id"
