@@ -39,8 +39,8 @@ class EventRecord(Reply):
 
 
 class Receipt(Reply):
-    source: str | None
-    id: str | None
+    source: str | None = None
+    id: str | None = None
     status: Literal["accepted", "embargoed", "recorded", "duplicate", "conflict", "rejected"]
     reason: str | None = None
     field: str | None = None
