@@ -17,6 +17,10 @@ _MICROSECOND = timedelta(microseconds=1)
 _CALENDAR_DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?", re.ASCII)
 _INSTANT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d", re.ASCII)
 _DATE_LENGTH = {"year": 4, "month": 7, "day": 10}
+_LONGEST_IN_DAYS = {"year": 366, "month": 31, "day": 1}
+_NEVER = re.compile(r"\+?(infinity|inf|∞)|9999-12-31[T ].*", re.IGNORECASE)
+# Databases write "no end" as a date in the year 9999. By this instant, that year has begun in no zone.
+END_OF_TIME = (datetime(9998, 12, 31, tzinfo=UTC) - _EPOCH) // _MICROSECOND
 
 
 class Moment(NamedTuple):
@@ -67,6 +71,30 @@ def parse_moment(value: object, zone: tzinfo = UTC, field: str = "date") -> Mome
         raise InvalidInput(
             field, f"{text[:60]!r} is not a date; write 2024, 2024-05, 2024-05-01 or 2024-05-01T09:30:00Z"
         ) from None
+
+
+def parse_end(value: object, zone: tzinfo, start: Moment | None) -> Moment | None:
+    """A `valid_to`. None for `infinity`, and for a date that is past the end of the calendar in UTC.
+
+    A term that ends in the year, month or day in which it starts, as 1907 to 1907 does, holds through that period.
+    """
+    try:
+        end = parse_moment(value, zone, "valid_to")
+    except InvalidInput:
+        if _NEVER.fullmatch(str(value).strip()):
+            return None
+        raise
+    if start and end.precision != "instant" and end.micros <= start.micros < END_OF_TIME:
+        following = _following(end, zone)
+        if start.micros < following.micros:
+            return following
+    return end
+
+
+def _following(period: Moment, zone: tzinfo) -> Moment:
+    first_day = to_datetime(period.micros).astimezone(zone).date()
+    inside_next = first_day + timedelta(days=_LONGEST_IN_DAYS[period.precision])
+    return _parse_text(inside_next.isoformat()[: _DATE_LENGTH[period.precision]], zone)
 
 
 def _parse_text(text: str, zone: tzinfo) -> Moment:
