@@ -1,19 +1,46 @@
 """How text is checked, matched and read from JSON."""
 
 import json
+import re
 import unicodedata
 from typing import Any
 
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.limits import FIELD_BYTES
 
+_LOOKALIKES = {
+    "'": "`\u00b4\u02b9\u02bb\u02bc\u02bd\u055a\u05f3\u2018\u2019\u201a\u201b\u2032\ua78c\uff40",
+    '"': "\u05f4\u201c\u201d\u201e\u201f\u2033",
+    "-": "\u058a\u05be\u2010\u2011\u2012\u2013\u2014\u2015\u2043\u2212\u2e3a\u2e3b\ufe58\ufe63",
+}
+# Unicode's default ignorable code points: soft hyphens, joiners, marks of direction, fillers, selectors and tags.
+_INVISIBLE = re.compile(
+    "[\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164"
+    "\ufe00-\ufe0f\ufeff\uffa0\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+)
+# Full and half widths. NFKC over all characters would also make 10² the same as 102.
+_PLAIN_CHARACTERS = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFF01, 0xFFEF)} | {
+    ord(lookalike): plain for plain, lookalikes in _LOOKALIKES.items() for lookalike in lookalikes
+}
+
 
 def match_key(text: str) -> str:
-    """The form in which names and relations are compared: case, spacing and Unicode form make no difference."""
+    """The form in which names and relations are compared: `plain_text`, without case or the dot of an i.
+
+    The ledger stores it, so changing it needs a migration.
+    """
     if text.isascii():
-        return " ".join(text.lower().split())
-    folded = unicodedata.normalize("NFD", text).casefold()
-    return " ".join(unicodedata.normalize("NFC", folded).split())
+        return " ".join(text.lower().replace("`", "'").split())
+    folded = unicodedata.normalize("NFD", plain_text(text)).casefold()
+    return unicodedata.normalize("NFC", folded.replace("\u0131", "i").replace("i\u0307", "i"))
+
+
+def plain_text(text: str) -> str:
+    """With one kind of space, apostrophe, quote, dash and width, in one Unicode form, and with nothing invisible."""
+    visible = _INVISIBLE.sub("", text)
+    # A name of nothing but invisible characters must not become the empty one.
+    plain = (visible if visible.strip() else text).translate(_PLAIN_CHARACTERS)
+    return " ".join(unicodedata.normalize("NFC", plain).split())
 
 
 def check_storable(field: str, text: str, limit: int | None = None) -> str:
