@@ -86,7 +86,8 @@ def parse_end(value: object, zone: tzinfo, start: Moment | None) -> Moment | Non
         raise
     if start and end.precision != "instant" and end.micros <= start.micros < END_OF_TIME:
         following = _following(end, zone)
-        if start.micros < following.micros:
+        start_is_coarser = _LONGEST_IN_DAYS.get(start.precision, 0) > _LONGEST_IN_DAYS[end.precision]
+        if start.micros < following.micros and not start_is_coarser:
             return following
     return end
 
