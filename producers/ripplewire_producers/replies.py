@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_serializer, field_validator
 
+from ripplewire_producers.limits import FIELD_BYTES
 from ripplewire_producers.queries import Query
 from ripplewire_producers.text import check_storable
 
@@ -167,6 +168,7 @@ class QuestionRequest(BaseModel):
     known_at: str | None = None
     position: int | None = Field(default=None, ge=0, lt=2**63)
     options: dict[str, Any] = Field(default={}, description="Settings of the strategy.")
+    ref: str | None = Field(default=None, description="Your own reference, such as an article's id.")
 
     def as_asked(self) -> dict[str, Any]:
         """The fields that an `Answer` repeats."""
@@ -179,7 +181,14 @@ class QuestionRequest(BaseModel):
             raise ValueError("is empty")
         return check_storable(info.field_name, text)
 
-    @field_validator("at", "known_at", mode="before")
+    @field_validator("ref")
+    @classmethod
+    def _is_a_storable_ref(cls, ref: str | None) -> str | None:
+        if ref is not None and not check_storable("ref", ref, FIELD_BYTES["id"]).strip():
+            raise ValueError("is empty")
+        return ref
+
+    @field_validator("at", "known_at", "ref", mode="before")
     @classmethod
     def _as_text(cls, when: object) -> object:
         return when if when is None else str(when)
@@ -223,6 +232,7 @@ class Answer(Reply):
     strict: bool = False
     at: str | None = None
     known_at: str | None = None
+    ref: str | None = None
     status: QuestionStatus
     answer: str | None = None
     answers: list[str] = []

@@ -12,6 +12,7 @@ from ripplewire.index.edge import EdgeStore
 from ripplewire.index.indexer import Indexer
 from ripplewire.ledger.diff import diff
 from ripplewire.ledger.history import history
+from ripplewire.ledger.topics import Topic
 from support.encoders import FlatEncoder
 from support.naive_rules import IDS, NAMES, RELATIONS, YEARS, NaiveLedger, histories
 
@@ -72,7 +73,7 @@ def test_a_diff_misses_no_key_that_changed(shared_ledger, events, later, one_yea
     since, until = sorted((one_year, other_year))
     before = shared_ledger.snapshot(namespace, since, position=record(shared_ledger, events[:-later], namespace))
     after = shared_ledger.snapshot(namespace, until, position=record(shared_ledger, events, namespace))
-    changes = diff(before, after, None, 1000, None).changes
+    changes = diff(before, after, Topic(), 1000, None).changes
     shown = [({fact.event_id for fact in c.old}, {fact.event_id for fact in c.new}) for c in changes]
 
     old_rules, new_rules = NaiveLedger(events[:-later]), NaiveLedger(events)

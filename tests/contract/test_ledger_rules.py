@@ -5,6 +5,7 @@ import pytest
 from ripplewire import AmbiguousName, InvalidInput
 from ripplewire.ledger import undo
 from ripplewire.ledger.reads import diff_page, history_page
+from ripplewire.ledger.topics import Topic
 
 
 class Desk:
@@ -30,7 +31,7 @@ class Desk:
         return history_page(self.ledger, snapshot, "Acme", None, relation, source, limit, cursor)
 
     def diff(self, since, until=None, clock="valid", source=None, limit=100, cursor=None):
-        return diff_page(self.ledger, self.namespace, since, until, clock, source, limit, cursor)
+        return diff_page(self.ledger, self.namespace, since, until, clock, Topic(source=source), limit, cursor)
 
 
 @pytest.fixture

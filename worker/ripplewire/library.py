@@ -10,6 +10,7 @@ from ripplewire.answering.querying.requests import answer_query
 from ripplewire.core import Core
 from ripplewire.index.search import search_facts
 from ripplewire.ledger.reads import diff_page, history_page
+from ripplewire.ledger.topics import Topic
 from ripplewire.questions.requests import first_problem, question_request, with_default_strictness
 from ripplewire.settings import load_settings
 from ripplewire_producers.moments import When
@@ -78,7 +79,7 @@ class Ripplewire:
         cursor: str | None = None,
     ) -> Diff:
         """A page of the keys whose values differ between two times, in the world or in our knowledge of it."""
-        return diff_page(self._ledger, namespace, since, until, clock, source, limit, cursor)
+        return diff_page(self._ledger, namespace, since, until, clock, Topic(source=source), limit, cursor)
 
     def search(
         self,

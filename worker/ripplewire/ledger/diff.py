@@ -11,6 +11,7 @@ from ripplewire.ledger.log import EVENTS
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.ledger.tables import events
+from ripplewire.ledger.topics import Sieve, Topic
 from ripplewire_producers.batching import batched
 from ripplewire_producers.replies import Change, Diff, Fact
 
@@ -32,10 +33,14 @@ _CAUSES = (
 )
 
 
-def diff(before: Snapshot, after: Snapshot, source: str | None, limit: int, past: Place | None) -> Diff:
-    """One page of the keys whose values differ, by subject and relation. `source` keeps what its events caused."""
-    causes = (event for event in _causes(before, after) if source in (None, event.source))
-    found = list(islice(changes(before, after, causes, past), limit + 1))
+def diff(before: Snapshot, after: Snapshot, topic: Topic, limit: int, past: Place | None) -> Diff:
+    """One page of the keys whose values differ, by subject and relation. A source keeps what its events caused."""
+    causes = (event for event in _causes(before, after) if topic.source in (None, event.source))
+    sieve = Sieve(after, [topic])
+    changed = changes(before, after, (event for event, _ in sieve.sift(causes)), past)
+    found = list(
+        islice(((place, change) for place, change in changed if sieve.scopes[topic].covers(change)), limit + 1)
+    )
     cursor = Cursor(after.position, after.at_micros, found[limit - 1][0]).encode() if len(found) > limit else None
     return Diff(position=after.position, changes=[change for _, change in found[:limit]], next=cursor)
 

@@ -8,6 +8,7 @@ from ripplewire.ledger.history import history
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.recorded import Order
 from ripplewire.ledger.snapshot import Snapshot
+from ripplewire.ledger.topics import Topic
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.moments import Moment, When, parse_moment
 from ripplewire_producers.replies import Diff, History
@@ -39,7 +40,7 @@ def diff_page(
     since: When,
     until: When | None,
     clock: Literal["valid", "known"],
-    source: str | None,
+    topic: Topic,
     limit: int,
     cursor: str | None,
 ) -> Diff:
@@ -55,7 +56,7 @@ def diff_page(
     else:
         after = ledger.snapshot(namespace, at=until) if clock == "valid" else ledger.snapshot(namespace, known_at=until)
     before = after.moved_to(start) if clock == "valid" else ledger.snapshot(namespace, known_at=since)
-    return diff(before, after, _checked(source), limit, past)
+    return diff(before, after, topic.checked(after), limit, past)
 
 
 def _checked(source: str | None) -> str | None:

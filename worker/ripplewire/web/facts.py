@@ -10,7 +10,7 @@ from ripplewire.index.indexer import GENERATION
 from ripplewire.index.search import search_facts
 from ripplewire.ledger.reads import diff_page, history_page
 from ripplewire.web.access import CallerDep
-from ripplewire.web.dependencies import CoreDep, Cursor, Limit, Namespace, SnapshotDep
+from ripplewire.web.dependencies import CoreDep, Cursor, Limit, Namespace, SnapshotDep, TopicDep
 from ripplewire.work.marks import Marks
 from ripplewire_producers.events import DEFAULT
 from ripplewire_producers.queries import QueryRequest
@@ -55,17 +55,17 @@ def read_history(
 def read_diff(
     core: CoreDep,
     caller: CallerDep,
+    topic: TopicDep,
     since: str,
     until: Annotated[str | None, Query(description="Defaults to now.")] = None,
     clock: Annotated[Literal["valid", "known"], Query(description="The world's, or our knowledge's.")] = "valid",
     namespace: Namespace = DEFAULT,
-    source: Annotated[str | None, Query(description="Only keys that this source's events touched.")] = None,
     limit: Limit = 100,
     cursor: Cursor = None,
 ) -> Diff:
     """The keys whose values differ between two times."""
     caller.require("read", namespace)
-    return diff_page(core.ledger, namespace, since, until or None, clock, source, limit, cursor)
+    return diff_page(core.ledger, namespace, since, until or None, clock, topic, limit, cursor)
 
 
 @router.post("/query")
