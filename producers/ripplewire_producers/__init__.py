@@ -16,11 +16,12 @@ from ripplewire_producers.errors import (
 )
 
 if TYPE_CHECKING:
-    from ripplewire_producers.client import Client
+    from ripplewire_producers.client import AsyncClient, Client
     from ripplewire_producers.publisher import Publisher
 
 __all__ = [
     "AmbiguousName",
+    "AsyncClient",
     "BacklogFull",
     "Client",
     "InvalidInput",
@@ -31,7 +32,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that the command line starts quickly.
-_LAZY = {"Client": "client", "Publisher": "publisher"}
+_LAZY = {"AsyncClient": "client", "Client": "client", "Publisher": "publisher"}
 
 
 def __getattr__(name: str) -> object:

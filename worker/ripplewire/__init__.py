@@ -5,12 +5,12 @@ The names in `__all__` are the public API; the modules behind them may change.
 
 from typing import TYPE_CHECKING
 
-from ripplewire_producers.errors import AmbiguousName, InvalidInput, RipplewireError, Unavailable
+from ripplewire_producers.errors import AmbiguousName, InvalidInput, NotFound, RipplewireError, Unavailable
 
 if TYPE_CHECKING:
     from ripplewire.library import Ripplewire
 
-__all__ = ["AmbiguousName", "InvalidInput", "Ripplewire", "RipplewireError", "Unavailable"]
+__all__ = ["AmbiguousName", "InvalidInput", "NotFound", "Ripplewire", "RipplewireError", "Unavailable"]
 
 
 def __getattr__(name: str) -> object:

@@ -1,6 +1,7 @@
 """Ripplewire in your own process, with no Redis and no workers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -9,13 +10,18 @@ from pydantic import ValidationError
 from ripplewire.answering.querying.requests import answer_query
 from ripplewire.core import Core
 from ripplewire.index.search import search_facts
+from ripplewire.ledger import undo
 from ripplewire.ledger.reads import diff_page, history_page
 from ripplewire.ledger.topics import Topic
 from ripplewire.questions.requests import first_problem, question_request, with_default_strictness
 from ripplewire.settings import load_settings
+from ripplewire_producers.errors import InvalidInput, NotFound
 from ripplewire_producers.moments import When
+from ripplewire_producers.plain import Events, plain_events
 from ripplewire_producers.queries import Query, QueryRequest
-from ripplewire_producers.replies import Answer, Diff, History, Hit, Reading, Receipt
+from ripplewire_producers.replies import Answer, Diff, EventRecord, History, Hit, Reading, Receipt, Refusal, Undo
+from ripplewire_producers.submissions import new_id
+from ripplewire_producers.text import check_storable
 
 
 class Ripplewire:
@@ -28,9 +34,9 @@ class Ripplewire:
         self._core = Core(load_settings(home=home, **settings))
         self._ledger = self._core.ledger
 
-    def publish(self, events: Mapping[str, Any] | Iterable[object], *, wait: bool = True) -> list[Receipt]:
-        """Record one event or many, and return a receipt for each. Here there is no queue, so it always waits."""
-        receipts = self._ledger.record([events] if isinstance(events, Mapping) else events)
+    def publish(self, events: Events, *, wait: bool = True) -> list[Receipt]:
+        """Record one event, many, or a DataFrame of them, with a receipt for each. With no queue, it always waits."""
+        receipts = self._ledger.record(plain_events(events))
         self._ledger.explain(receipts)
         return receipts
 
@@ -133,6 +139,43 @@ class Ripplewire:
         request = question_request(self._ledger.zone, {"question": question, **how, **clocks})
         request = with_default_strictness(request, self._core.settings.strict)
         return self._core.answer(request).answer.model_copy(update=request.as_asked())
+
+    def event(self, id: str, *, source: str = "default", namespace: str = "default") -> EventRecord:
+        """One recorded event, such as the one that a hop cites."""
+        log = self._ledger.snapshot(namespace).log
+        if event := log.by_identity(check_storable("source", source), check_storable("id", id)):
+            return event.as_reply(self._ledger.zone)
+        raise NotFound(f"no event {source}/{id} is recorded in the namespace {namespace}")
+
+    def namespaces(self) -> list[str]:
+        """Those that hold events."""
+        return self._ledger.namespaces()
+
+    def undo(
+        self,
+        source: str,
+        *,
+        namespace: str = "default",
+        since: When | None = None,
+        until: When | None = None,
+        clock: Literal["reported", "recorded"] = "reported",
+        position: int | None = None,
+        dry_run: bool = True,
+    ) -> Undo:
+        """Retract what a source published in a time range. Only shows what would change, unless `dry_run` is False."""
+        if clock not in ("reported", "recorded"):
+            raise InvalidInput("clock", "must be reported or recorded")
+        selection = undo.Selection(source, namespace, since, until, clock, position)
+        outcome = undo.preview(self._ledger, selection)
+        if not dry_run and outcome.events:
+            outcome.source = f"undo-{new_id()}"
+            selection = replace(selection, position=outcome.position)
+            self._ledger.record(undo.retractions(self._ledger, selection, outcome.source))
+        return outcome
+
+    def refusals(self, *, namespace: str = "default", limit: int = 100, before: int | None = None) -> list[Refusal]:
+        """Events that were kept out of the ledger, newest first. `before` is the last `number` of a page."""
+        return self._ledger.refusals.newest(check_storable("namespace", namespace), limit, before)
 
     def close(self) -> None:
         self._core.close()
