@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ripplewire_producers import cloudevents
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.limits import META_BYTES, META_DEPTH
-from ripplewire_producers.moments import Moment, parse_moment
+from ripplewire_producers.moments import Moment, parse_end, parse_moment
 from ripplewire_producers.text import check_storable
 
 DEFAULT = "default"
@@ -25,7 +25,7 @@ _FORBIDDEN = {
     "set": ("target",),
     "add": ("target",),
     "end": ("target", "valid_to"),
-    "alias": ("target", "valid_from", "valid_to"),
+    "alias": ("target", "valid_to"),
     "retract": ("subject", "subject_id", "relation", "object", "object_id", "valid_from", "valid_to"),
 }
 
@@ -65,7 +65,7 @@ def parse_event(raw: object, zone: tzinfo = UTC, default_id: str | None = None) 
                 raise InvalidInput(name, "is empty")
         elif name in _DATE_FIELDS:
             if value != "":
-                fields[name] = parse_moment(value, zone, name)
+                fields[name] = value if name == "valid_to" else parse_moment(value, zone, name)
         elif name == "op":
             fields[name] = _op(value)
         elif name == "meta":
@@ -75,6 +75,8 @@ def parse_event(raw: object, zone: tzinfo = UTC, default_id: str | None = None) 
         else:
             raise _unknown_field(name)
     _check_shape(fields.get("op", "set"), fields)
+    if "valid_to" in fields:
+        fields["valid_to"] = parse_end(fields["valid_to"], zone, fields.get("valid_from"))
     if "target" in fields:
         fields["target"] = _target(fields["target"], fields.get("source", DEFAULT))
     event = Event(**fields)
@@ -208,6 +210,9 @@ def _check_alias(fields: dict[str, Any]) -> None:
     of_entities = "relation" not in given and (given >= {"subject", "object"} or given >= {"subject_id", "object_id"})
     if not of_entities and given != {"relation", "object"}:
         raise InvalidInput("op", "an alias takes subject and object, subject_id and object_id, or relation and object")
+    is_rename = given >= {"subject", "object", "subject_id"} and fields["subject_id"] == fields.get("object_id")
+    if "valid_from" in fields and not is_rename:
+        raise InvalidInput("valid_from", "belongs in an alias only if that renames: two names, with one id for both")
 
 
 def _unknown_field(name: object) -> InvalidInput:

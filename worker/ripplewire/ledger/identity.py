@@ -63,6 +63,7 @@ class Identities:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._aliases: dict[str, frozenset[str]] = {}
+        self._renames: dict[str, list[Recorded]] = {}
         self._pairings: dict[str, list[_Pairing]] = {}
 
     def entity(self, name: str | None, entity_id: str | None) -> Entity:
@@ -82,7 +83,7 @@ class Identities:
         own, shared = set(ids), set[str]()
         for pairing in paired:
             (own if len(self._owners(pairing.name_ref)) == 1 else shared).update(self.same_as(pairing.name_ref))
-        name = name or (paired[0].name if paired else entity_id)
+        name = name or self._newest_name(entity_id) or (paired[0].name if paired else entity_id)
         return Entity(min(ids), name, entity_id, frozenset(own), frozenset(shared))
 
     def preload(self, wanted: Iterable[str]) -> None:
@@ -123,7 +124,16 @@ class Identities:
         return next(iter(owners.values())).entity_id if len(owners) == 1 else None
 
     def name_of(self, name: str | None, entity_id: str | None) -> str:
-        return name if name is not None else self.entity(None, entity_id).name
+        """As the event wrote it, unless its id was renamed."""
+        if name is None:
+            return self.entity(None, entity_id).name
+        return self._newest_name(entity_id) or name
+
+    def _newest_name(self, entity_id: str | None) -> str | None:
+        if entity_id is None or not self._has_aliases:
+            return None
+        renames = [rename for ref in self.same_as(refs.id_ref(entity_id)) for rename in self._renames.get(ref, ())]
+        return max(renames, key=lambda rename: rename.order).object if renames else None
 
     def same_relations(self, relation_key: str) -> frozenset[str]:
         return frozenset(map(refs.bare, self.same_as(refs.relation_ref(relation_key))))
@@ -136,7 +146,8 @@ class Identities:
             joined, frontier = {ref}, [ref]
             while frontier:
                 current = frontier.pop()
-                aliases = (alias for query in _ALIASES_OF for alias in self._log.fetch_live(query, ref=current))
+                aliases = [alias for query in _ALIASES_OF for alias in self._log.fetch_live(query, ref=current)]
+                self._renames[current] = [alias for alias in aliases if alias.renames]
                 new = {side for alias in aliases for side in (alias.subject_ref, alias.object_ref) if side} - joined
                 joined |= new
                 frontier += new

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ripplewire.ledger import refs
 from ripplewire_producers.events import Event
-from ripplewire_producers.moments import Moment
+from ripplewire_producers.moments import END_OF_TIME, Moment
 from ripplewire_producers.replies import EventRecord
 from ripplewire_producers.submissions import Submission
 
@@ -70,7 +70,14 @@ class Recorded(NamedTuple):
 
     @property
     def expiry(self) -> Moment | None:
-        return None if self.valid_to is None else Moment(self.valid_to, self.valid_to_precision or "instant")
+        if self.valid_to is None or self.valid_to >= END_OF_TIME:
+            return None
+        return Moment(self.valid_to, self.valid_to_precision or "instant")
+
+    @property
+    def renames(self) -> bool:
+        """Whether it is an alias whose object is the entity's new name."""
+        return self.op == "alias" and self.valid_from_precision is not None
 
     def pairs(self) -> Iterator[tuple[str, str]]:
         """Each (name, id) that it gives together."""
@@ -92,7 +99,7 @@ class Recorded(NamedTuple):
             object_id=self.object_id,
             time=Moment(self.time, self.time_precision) if self.time_precision else None,
             valid_from=self.start if self.valid_from_precision else None,
-            valid_to=self.expiry,
+            valid_to=None if self.valid_to is None else Moment(self.valid_to, self.valid_to_precision or "instant"),
             target=(self.target_source, self.target_id) if self.target_source and self.target_id else None,
             text=self.text,
             url=self.url,
@@ -114,7 +121,9 @@ class Recorded(NamedTuple):
             relation=self.relation,
             object=self.object,
             object_id=self.object_id,
-            valid_from=None if self.op in ("retract", "alias", ERASED_OP) else self.start.text(zone),
+            valid_from=None
+            if self.op in ("retract", "alias", ERASED_OP) and not self.renames
+            else self.start.text(zone),
             valid_to=written.valid_to and written.valid_to.text(zone),
             target=written.target and dict(zip(("source", "id"), written.target, strict=True)),
             text=self.text,
