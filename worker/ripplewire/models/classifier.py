@@ -8,6 +8,7 @@ from typing import Any
 import structlog
 
 from ripplewire.models.base import ModelUnavailable
+from ripplewire.models.deberta import skip_unused_positions
 from ripplewire.models.hub import first_line, loading_libraries
 
 log = structlog.get_logger()
@@ -53,4 +54,5 @@ class Classifier:
         dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
         loader = getattr(transformers, self._auto_class)
         model = loader.from_pretrained(self.name, dtype=dtype, local_files_only=local_files_only)
+        skip_unused_positions(model)
         return transformers.AutoTokenizer.from_pretrained(self.name, local_files_only=local_files_only), model
