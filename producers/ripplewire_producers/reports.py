@@ -16,9 +16,23 @@ if TYPE_CHECKING:
 REPORT_CHARACTERS = 20_000
 MOST_DECISIONS = 1_000
 
-ReportStatus = Literal["queued", "running", "done", "failed", "dismissed"]
+ReportStatus = Literal["queued", "running", "done", "failed", "dismissed", "embargoed"]
 ProposalStatus = Literal["pending", "approved", "rejected", "withdrawn"]
 ProposedOp = Literal["set", "add", "end"]
+
+
+def _storable_text(text: str | None, info: Any) -> str | None:
+    if text is None:
+        return None
+    if not text.strip():
+        raise InvalidInput(info.field_name, "is empty")
+    if info.field_name == "url" and not is_web_link(text):
+        raise InvalidInput("url", "must start with http:// or https://")
+    if info.field_name != "text":
+        return check_storable(info.field_name, text)
+    if len(text) > REPORT_CHARACTERS:
+        raise InvalidInput("text", f"is {len(text):,} characters long; the limit is {REPORT_CHARACTERS:,}")
+    return check_storable("text", text, REPORT_CHARACTERS * 4)
 
 
 class ReportRequest(BaseModel):
@@ -30,21 +44,28 @@ class ReportRequest(BaseModel):
     id: str | None = Field(None, description="Its id at the source. Other text under the same id is a new version.")
     time: str | None = Field(None, description="When it was reported. Dates in the text are resolved against it.")
     url: str | None = None
+    embargo_until: str | None = Field(None, description="Until then it is not read, and shows nowhere.")
 
-    @field_validator("text", "namespace", "source", "id", "url")
-    @classmethod
-    def _is_storable_text(cls, text: str | None, info: Any) -> str | None:
-        if text is None:
-            return None
-        if not text.strip():
-            raise InvalidInput(info.field_name, "is empty")
-        if info.field_name == "url" and not is_web_link(text):
-            raise InvalidInput("url", "must start with http:// or https://")
-        if info.field_name != "text":
-            return check_storable(info.field_name, text)
-        if len(text) > REPORT_CHARACTERS:
-            raise InvalidInput("text", f"is {len(text):,} characters long; the limit is {REPORT_CHARACTERS:,}")
-        return check_storable("text", text, REPORT_CHARACTERS * 4)
+    _is_storable = field_validator("text", "namespace", "source", "id", "url")(_storable_text)
+
+
+class ProposalRequest(BaseModel):
+    """An edit that its sender has worked out already. No model reads it, and it always waits for a reviewer."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True, coerce_numbers_to_str=True)
+
+    op: ProposedOp = "set"
+    subject: str
+    subject_id: str | None = None
+    relation: str
+    object: str
+    valid_from: str | None = None
+    text: str = Field(description="The evidence or the reason, for the reviewer.")
+    source: str = "default"
+    id: str | None = Field(None, description="Makes a resend harmless. Another edit under the same id replaces it.")
+    url: str | None = None
+
+    _is_storable = field_validator("text", "source", "id", "url")(_storable_text)
 
 
 class Correction(BaseModel):
@@ -112,7 +133,7 @@ class Proposal(Reply):
     source: str
     text: str = Field(description="The sentence that it came from.")
     url: str | None = None
-    confidence: float | None = Field(None, description="From 0 to 1. Null if an earlier release proposed it.")
+    confidence: float | None = Field(None, description="From 0 to 1. Null if no judge has weighed it.")
     evidence: list[Evidence] = Field([], description="Every report of this change, oldest first.")
     new_names: list[NewName] = Field([], description="While pending: what it would add to the ledger's names.")
     watches: list[WatchedAnswer] = Field([], description="While pending: watched answers that it would change.")
@@ -164,7 +185,8 @@ class Report(Reply):
 
     @property
     def finished(self) -> bool:
-        return self.status in ("done", "failed", "dismissed")
+        """Whether there is nothing to wait for."""
+        return self.status not in ("queued", "running")
 
 
 def is_web_link(text: str) -> bool:

@@ -1,5 +1,8 @@
 """Sentences through the real service: Celery, a scripted model, review, and the ledger."""
 
+import pytest
+
+from ripplewire_producers import InvalidInput
 from support.judges import believing
 from support.waiting import eventually
 
@@ -82,3 +85,24 @@ def test_a_rate_limit_repeats_only_the_call_that_hit_it(service, namespace, mode
     report = service.client.request("POST", "/v1/reports", params={"wait": True}, json=request)
     assert [proposal["object"] for proposal in report["proposals"]] == ["Cy Roe"]
     assert asked == ["Text", "Report", "Report"]
+
+
+def test_a_ready_made_edit_waits_for_a_reviewer_and_says_what_is_new(service, namespace):
+    def offer(**fields):
+        body = {"subject": "Acme Foods", "relation": "CEO", "object": "Bo Lind", "text": "A filing says so.", "id": "1"}
+        return service.client.request("POST", "/v1/proposals", json=body | fields, params={"namespace": namespace})
+
+    old = {"subject": "Acme Foods, Inc.", "relation": "CEO", "object": "Ana Núñez", "namespace": namespace}
+    service.client.publish([old | {"valid_from": "2019"}], wait=True)
+    first = offer()
+    assert (first["status"], first["confidence"], first["supersedes"]) == ("pending", None, [])
+    assert first["new_names"][0] == {"field": "subject", "name": "Acme Foods", "near": ["Acme Foods, Inc."]}
+    assert offer() == first
+    assert service.client.approve_many(min_confidence=0, namespace=namespace).proposals == []
+
+    second = offer(subject="Acme Foods, Inc.", valid_from="1 March 2025")
+    assert (second["valid_from"], second["supersedes"][0]["object"]) == ("2025-03-01", "Ana Núñez")
+    assert service.client.proposal(first["id"], namespace=namespace).status == "withdrawn"
+    for bad in ({"object": " "}, {"valid_from": "soon"}, {"text": ""}):
+        with pytest.raises(InvalidInput, match=next(iter(bad))):
+            offer(**bad)

@@ -86,16 +86,16 @@ def _ask(ripplewire: "Client | Ripplewire") -> None:
 
 
 def _through_review(client: "Client", text: str) -> list[str]:
-    from ripplewire_producers.reports import Report, send_report
+    from ripplewire_producers.reports import Report
 
-    report = send_report(client, text=text, source="wire")
+    report = client.send_report(text, source="wire")
     while not (report.finished or report.reason):
         report = Report.model_validate(client.get(f"/v1/reports/{report.id}", wait=True))
     if report.status != "done":
         raise RipplewireError(report.reason or "the report failed")
     for proposal in report.proposals:
         _show_proposed(proposal)
-        client.request("POST", f"/v1/proposals/{proposal.id}/approve")
+        client.approve(proposal.id)
     return [proposal.id for proposal in report.proposals]
 
 

@@ -34,6 +34,7 @@ def publish_text(
     source: Annotated[str | None, typer.Option(help="Who reports it.")] = None,
     item: Annotated[str | None, typer.Option("--id", help="Its id at the source. A new text replaces the old.")] = None,
     link: Annotated[str | None, typer.Option(help="The page that it came from.")] = None,
+    embargo_until: Annotated[str | None, typer.Option(metavar="DATE", help="Keep it unread until then.")] = None,
     namespace: Namespace = "default",
     url: Url = None,
     as_json: AsJson = False,
@@ -47,7 +48,8 @@ def publish_text(
     if file or text == "-":
         text = _read(file or "-")
     client, reported = connect(url), time and iso_date(time, "--time")
-    report = send_report(client, text=text, time=reported, source=source, id=item, url=link, namespace=namespace)
+    origin = {"source": source, "id": item, "url": link, "namespace": namespace}
+    report = send_report(client, text=text, time=reported, embargo_until=embargo_until, **origin)
     while wait and not report.finished:
         known = report.reason
         report = Report.model_validate(client.get(f"/v1/reports/{report.id}", namespace=namespace, wait=True))

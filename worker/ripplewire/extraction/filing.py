@@ -28,6 +28,13 @@ def is_corrected(proposal: Row[Any]) -> bool:
     return bool(json.loads(proposal.as_proposed) != json.loads(as_proposed(proposal)))
 
 
+def is_resent(proposal: Row[Any], finding: Finding) -> bool:
+    """Whether the finding is what a report gave before. `reported_from` is the date in that report's evidence."""
+    op, subject, relation, value, _ = json.loads(proposal.as_proposed)
+    is_alike = _is_same_name(subject, finding.subject) and _is_same_name(value, finding.object)
+    return is_alike and (op, relation, proposal.reported_from) == (finding.op, finding.relation, finding.valid_from)
+
+
 class Filing:
     """One report's, within one transaction that holds the review lock."""
 
@@ -64,7 +71,8 @@ class Filing:
                 self._add_evidence(proposal.id, finding)
             else:
                 proposal = self._propose(finding, "pending")
-            if publish_above is not None and finding.confidence > publish_above and not is_corrected(proposal):
+            is_sure = publish_above is not None and (finding.confidence or 0) > publish_above
+            if is_sure and not is_corrected(proposal):
                 self._lead_with(proposal, finding, self._report.id)
                 self._change(proposal.id, status="approved", unsent_since=now_micros())
             else:

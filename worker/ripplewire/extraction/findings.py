@@ -18,7 +18,7 @@ class Finding(NamedTuple):
     object: str
     valid_from: str | None
     text: str
-    confidence: float
+    confidence: float | None  # None if no judge has weighed it
     caution: str | None = None
     new_names: tuple[NewName, ...] = ()
     subject_id: str | None = None  # only where the name alone fits several entities
@@ -26,7 +26,7 @@ class Finding(NamedTuple):
 
 def doubted(finding: Finding, doubt: str) -> Finding:
     caution = f"{finding.caution}; {doubt}" if finding.caution else doubt
-    return finding._replace(caution=caution, confidence=round(finding.confidence * DOUBT, 3))
+    return finding._replace(caution=caution, confidence=finding.confidence and round(finding.confidence * DOUBT, 3))
 
 
 @dataclass

@@ -7,10 +7,21 @@ from ripplewire.extraction.findings import Finding, doubted
 from ripplewire.extraction.holdings import Holdings
 from ripplewire.extraction.relations import Relations
 from ripplewire.language.figures import quantity
+from ripplewire.ledger.snapshot import Snapshot
 from ripplewire_producers.reports import NewName
 
 _MOST_NEAR = 3
 _NEAR_RELATION = 0.35
+
+
+def new_entity(
+    field: Literal["subject", "object"], name: str, snapshot: Snapshot, directory: Directory
+) -> NewName | None:
+    if quantity(name) or snapshot.known_names([name]):
+        return None
+    with directory.names(snapshot) as index:
+        near = index.near(name, _MOST_NEAR)
+    return NewName(field=field, name=name, near=list(snapshot.known_names(near).values()))
 
 
 class Novelty:
@@ -20,20 +31,14 @@ class Novelty:
         self._directory = directory
 
     def noted(self, finding: Finding) -> Finding:
-        subject, value = self._entity("subject", finding.subject), self._entity("object", finding.object)
+        subject = new_entity("subject", finding.subject, self._snapshot, self._directory)
+        value = new_entity("object", finding.object, self._snapshot, self._directory)
         relation = self._relation(finding.relation)
         if relation:
             finding = doubted(finding, "the ledger has no such relation yet")
         if subject and subject.near:
             finding = doubted(finding, f"its subject is new, but may be {subject.near[0]}")
         return finding._replace(new_names=tuple(filter(None, (subject, relation, value))))
-
-    def _entity(self, field: Literal["subject", "object"], name: str) -> NewName | None:
-        if quantity(name) or self._snapshot.known_names([name]):
-            return None
-        with self._directory.names(self._snapshot) as index:
-            near = index.near(name, _MOST_NEAR)
-        return NewName(field=field, name=name, near=list(self._snapshot.known_names(near).values()))
 
     def _relation(self, name: str) -> NewName | None:
         if self._relations.named(name):

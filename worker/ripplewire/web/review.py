@@ -2,13 +2,16 @@
 
 import asyncio
 import time
+from functools import lru_cache
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
+from ripplewire.answering.directory import Directory
 from ripplewire.core import Core
+from ripplewire.extraction.offered import finding_of
 from ripplewire.extraction.queue import ReportQueue
 from ripplewire.extraction.review import Review
 from ripplewire.watching.foresight import watched_answers
@@ -19,6 +22,7 @@ from ripplewire_producers.reports import (
     Approvals,
     Correction,
     Proposal,
+    ProposalRequest,
     Proposals,
     ProposalStatus,
     Report,
@@ -110,6 +114,15 @@ def list_proposals(
     return _review(core).page(namespace, status, limit, cursor)
 
 
+@router.post("/proposals", status_code=201)
+def propose(request: ProposalRequest, core: CoreDep, caller: CallerDep, namespace: Namespace = DEFAULT) -> Proposal:
+    """Offer an edit for review. No model reads it, it has no confidence, and no source is trusted with it."""
+    caller.require("write", namespace)
+    report = ReportRequest(namespace=namespace, **request.model_dump(include={"text", "source", "id", "url"}))
+    finding = finding_of(request, core.ledger.snapshot(namespace), _directory(core))
+    return _review(core).get(namespace, _queue(core).propose(report, finding, caller.name))
+
+
 @router.get("/proposals/{id}")
 def read_proposal(id: str, core: CoreDep, caller: CallerDep, namespace: Namespace = DEFAULT) -> Proposal:
     """One proposal."""
@@ -153,6 +166,11 @@ def reject_proposal(id: str, core: CoreDep, caller: CallerDep, namespace: Namesp
     """Keep it out of the ledger."""
     caller.require("write", namespace)
     return _review(core).decide(namespace, id, "rejected", caller.name)
+
+
+@lru_cache(maxsize=1)
+def _directory(core: Core) -> Directory:
+    return Directory()
 
 
 def _queue(core: Core) -> ReportQueue:
