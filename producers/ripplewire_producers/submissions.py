@@ -94,11 +94,13 @@ def as_rejection(submission: Submission, reason: str) -> Rejection:
     return Rejection(payload, None, reason, event.namespace, event.source, event.id, submission.sent_by)
 
 
-def first_receipt(item: Submission | Rejection) -> Receipt:
-    """What can be said of an event before the ledger has seen it."""
+def first_receipt(item: Submission | Rejection, *, is_last: bool = False) -> Receipt:
+    """What can be said of an event before the ledger has seen it. `is_last` if its sender waits for no other."""
     if isinstance(item, Rejection):
         return Receipt(source=item.source, id=item.id, status="rejected", reason=item.reason, field=item.field)
-    return Receipt(source=item.event.source, id=item.event.id, status="accepted")
+    until = item.event.embargo_until
+    is_embargoed = is_last and until is not None and until.micros > item.stamp
+    return Receipt(source=item.event.source, id=item.event.id, status="embargoed" if is_embargoed else "accepted")
 
 
 def _readable(raw: object, name: str) -> str | None:

@@ -10,7 +10,8 @@ from typing import Any
 import redis
 import structlog
 
-from ripplewire.ledger.recording import Outcome, record
+from ripplewire.ingest.withholding import embargo_in
+from ripplewire.ledger.recording import APPEND_LOCK, Outcome, record, record_in
 from ripplewire.ledger.refusals import refusal_row, store_refusals
 from ripplewire.storage.database import Database, DatabaseUnavailable
 from ripplewire_producers.stream import RECEIPTS_PREFIX, STREAM, Entry, decode_entry, park_entry
@@ -29,6 +30,7 @@ ABANDONED_AFTER_MS = 5_000
 MOST_CRASHES = 3
 _CRASHES = "ripplewire:ingest:crashes"
 _RECEIPTS_KEPT_SECONDS = 300
+_LOCK_TABLES = "LOCK TABLE events, relations, pairings, tallies, refusals, embargoes IN ROW EXCLUSIVE MODE"
 
 
 class Consumer:
@@ -100,26 +102,39 @@ class Consumer:
             self._record_apart(entries)
 
     def _record_apart(self, entries: Sequence[Entry]) -> None:
-        """Each try is counted first, so the entry that kills its worker is found, and holds up no other."""
+        """One at a time, so the entry that kills its worker is found, and holds up no other."""
         for index, entry in enumerate(entries):
             try:
-                if self._redis.hincrby(_CRASHES, entry.id, 1) > MOST_CRASHES:
-                    self._park(entry, f"it crashed its worker {MOST_CRASHES} times")
-                else:
-                    self._record_or_park(entry)
+                self._record_or_park(entry)
             except DatabaseUnavailable:
-                self._redis.hincrby(_CRASHES, entry.id, -1)
                 self._hand_back(entries[index:])
                 raise
             self._redis.hdel(_CRASHES, entry.id)
 
     def _record_or_park(self, entry: Entry) -> None:
         try:
-            self._record([entry])
+            if not self._record_counted(entry):
+                self._park(entry, f"it crashed its worker {MOST_CRASHES} times")
         except (DatabaseUnavailable, redis.RedisError):
             raise
         except Exception as error:
             self._park(entry, f"recording it raised {type(error).__name__}")
+
+    def _record_counted(self, entry: Entry) -> bool:
+        """False if its tries are used up. A try begins once the locks are held: a death before is not its doing."""
+        with self._database.write(APPEND_LOCK) as connection:
+            if not self._database.is_sqlite:
+                connection.exec_driver_sql(_LOCK_TABLES)
+            if self._redis.hincrby(_CRASHES, entry.id, 1) > MOST_CRASHES:
+                return False
+            try:
+                items = [decode_entry(entry)]
+                outcomes = record_in(self._database, connection, items, [entry.id.decode()])
+            finally:
+                self._redis.hincrby(_CRASHES, entry.id, -1)  # It lived, whatever becomes of the commit.
+        self._acknowledge([entry], outcomes)
+        _log_outcomes(items, outcomes)
+        return True
 
     def _hand_back(self, entries: Sequence[Entry]) -> None:
         """An outage is no fault of the entries: make them due at once, with no delivery counted against them."""
@@ -140,7 +155,7 @@ class Consumer:
         with self._database.write() as connection:
             store_refusals(self._database, connection, [refusal_row(parked, "parked", entry.id.decode())])
         self._acknowledge([entry], [Outcome("rejected", None, parked.reason)])
-        log.error("event parked", event_id=parked.id, source=parked.source, reason=cause)
+        log.error("event parked", event_id=_loggable_id(parked), source=parked.source, reason=cause)
 
     def _acknowledge(self, entries: Sequence[Entry], outcomes: Sequence[Outcome]) -> None:
         replies = defaultdict(list)
@@ -172,13 +187,27 @@ def _log_outcomes(items: Sequence[Submission | Rejection], outcomes: Sequence[Ou
     each = len(items) <= 20 or logging.getLogger(__name__).isEnabledFor(logging.DEBUG)
     for item, outcome in zip(items, outcomes, strict=True):
         if outcome.reason or each:
-            event = item.event if isinstance(item, Submission) else item
-            line = log.bind(event_id=event.id, source=event.source, namespace=event.namespace)
+            event, event_id = item.event if isinstance(item, Submission) else item, _loggable_id(item)
+            line = log.bind(event_id=event_id, source=event.source, namespace=event.namespace)
             if outcome.reason:
-                line.warning("event refused", reason=outcome.reason)
+                line.warning("event refused", reason="it is embargoed" if _names_an_embargo(item) else outcome.reason)
             else:
                 line.info(f"event {outcome.status}", position=outcome.position)
     if not each:
-        ids = [item.event.id if isinstance(item, Submission) else item.id for item in (items[0], items[-1])]
         counts = Counter[str](outcome.status for outcome in outcomes)
-        log.info("batch recorded", first_event_id=ids[0], last_event_id=ids[1], **counts)
+        log.info(
+            "batch recorded", first_event_id=_loggable_id(items[0]), last_event_id=_loggable_id(items[-1]), **counts
+        )
+
+
+def _loggable_id(item: Submission | Rejection) -> str | None:
+    """An id can give a story away."""
+    if _names_an_embargo(item):
+        return None
+    return item.event.id if isinstance(item, Submission) else item.id
+
+
+def _names_an_embargo(item: Submission | Rejection) -> bool:
+    if isinstance(item, Submission):
+        return item.event.embargo_until is not None
+    return bool(embargo_in(item.payload.decode(errors="replace")))

@@ -10,6 +10,7 @@ from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from ripplewire.core import Core
+from ripplewire.ingest.withholding import as_shown
 from ripplewire.ledger import undo
 from ripplewire.storage.database import DatabaseUnavailable
 from ripplewire.web.access import Caller, CallerDep
@@ -91,7 +92,8 @@ def list_refusals(
 ) -> Refusals:
     """Events that were rejected, in conflict or parked, newest first."""
     caller.require("read", namespace)
-    return Refusals(refusals=core.ledger.refusals.newest(namespace, limit, before))
+    newest = core.ledger.refusals.newest(namespace, limit, before)
+    return Refusals(refusals=[as_shown(refusal, core.ledger.zone) for refusal in newest])
 
 
 @router.post("/refusals/{number}/retry", response_model_exclude_none=True)

@@ -3,6 +3,7 @@
 import gc
 
 from ripplewire.core import Core
+from ripplewire.desk.embargoes import EmbargoDesk
 from ripplewire.ingest.consumer import Consumer
 from ripplewire.workers.work import Loop, Work
 
@@ -11,4 +12,5 @@ def work(core: Core) -> Work:
     # A batch is many small objects with no cycles, which the collector would otherwise walk again and again.
     gc.set_threshold(100_000)
     # The consumer blocks on the stream, so the loop needs no rest of its own.
-    return Work(loops=[Loop("ingest", Consumer(core.redis, core.database, core.node).step, rest_seconds=0)])
+    ingest = Loop("ingest", Consumer(core.redis, core.database, core.node).step, rest_seconds=0)
+    return Work([ingest, Loop("embargo", EmbargoDesk(core.ledger).release_due, rest_seconds=0.25, is_chore=True)])
