@@ -12,11 +12,17 @@ from typing import IO
 from urllib.parse import quote
 
 import redis
+import structlog
 
 from ripplewire.operations.processes import Child, stop_all
 from ripplewire_producers.errors import RipplewireError, Unavailable
 from ripplewire_producers.file_lock import try_lock
 
+log = structlog.get_logger()
+
+# The folder for copies of files that were mended.
+DAMAGED = "damaged"
+_BLOCK = 1 << 20
 _LONGEST_SOCKET_PATH = 100
 _START_SECONDS = 300
 
@@ -50,25 +56,36 @@ class PrivateRedis:
             "logfile": self._log,
             "appendonly": "yes",
             "appendfsync": "always",
+            # A rewrite in the binary form would copy deleted stream entries along with their live neighbours.
+            "aof-use-rdb-preamble": "no",
             "save": "",
             "maxmemory-policy": "noeviction",
         }
         flags = [part for name, value in options.items() for part in (f"--{name}", str(value))]
         self.child = Child("redis", [program, *flags], {}, inherit=[self._lock.fileno()])
         try:
-            self.wait_until_ready()
+            self._start_or_mend(folder)
         except BaseException:
             self.close()
             raise
 
-    def wait_until_ready(self) -> None:
+    def _start_or_mend(self, folder: Path) -> None:
+        if self._becomes_ready():
+            return
+        if not self.child.is_running and _cut_trailing_zeros(folder):
+            self.child.start()
+            if self._becomes_ready():
+                return
+        raise Unavailable(_why_not_started(folder, self._log))
+
+    def _becomes_ready(self) -> bool:
         deadline = time.monotonic() + _START_SECONDS
         while self.child.is_running and time.monotonic() < deadline:
             with suppress(redis.RedisError):
                 self._client.ping()
-                return
+                return True
             time.sleep(0.02)
-        raise Unavailable(f"redis-server did not start; its log is {self._log}")
+        return False
 
     def close(self) -> None:
         stop_all([self.child])
@@ -84,6 +101,43 @@ class PrivateRedis:
                 self._client.shutdown()
             time.sleep(0.05)
         raise Unavailable(f"another redis-server is still using {folder}")
+
+
+def _cut_trailing_zeros(folder: Path) -> bool:
+    """A power cut can leave a file longer than what was written to it. Redis confirmed nothing in that part."""
+    appended = [*folder.glob("appendonly.aof"), *folder.glob("appendonlydir/*.incr.aof")]
+    damaged = {path: length for path in appended if (length := _length_before_zeros(path)) < path.stat().st_size}
+    for path, length in damaged.items():
+        copy = folder / DAMAGED / f"{path.name}.{time.time_ns()}"
+        try:
+            copy.parent.mkdir(exist_ok=True)
+            shutil.copy(path, copy)
+            os.truncate(path, length)  # Redis itself drops a last command that this leaves incomplete.
+        except OSError as error:
+            raise Unavailable(f"{path} ends in zeros, and cannot be mended: {error.strerror}") from None
+        log.warning("cut the zeros off the end of Redis's file", file=str(path), copy=str(copy))
+    return bool(damaged)
+
+
+def _length_before_zeros(path: Path) -> int:
+    with path.open("rb") as file:
+        for start in reversed(range(0, path.stat().st_size, _BLOCK)):
+            file.seek(start)
+            if content := file.read(_BLOCK).rstrip(b"\0"):
+                return start + len(content)
+    return 0
+
+
+def _why_not_started(folder: Path, log_file: Path) -> str:
+    last_words = log_file.read_text(errors="replace").splitlines()[-3:] if log_file.exists() else []
+    if not any(sign in line for line in last_words for sign in ("append only file", "AOF", "append log")):
+        return f"redis-server did not start; its log is {log_file}"
+    to_check = next(folder.glob("appendonlydir/*.manifest"), folder / "appendonly.aof")
+    return (
+        f"redis-server cannot read its files; its log is {log_file}. Only events that were not yet recorded are at "
+        f"stake. To keep those before the damage, copy {folder} and run `redis-check-aof --fix {to_check}`; "
+        "to start without them, move that folder away"
+    )
 
 
 def _socket_path(folder: Path) -> Path:
