@@ -11,6 +11,7 @@ from sqlalchemy import bindparam, delete, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from ripplewire.answering.tables import memos
+from ripplewire.ledger.desk_tables import LAST_ERASURE
 from ripplewire.storage.database import Database, DatabaseUnavailable
 from ripplewire_producers.moments import SECOND, now_micros
 
@@ -33,6 +34,7 @@ class Memo:
         self._database = database
         self._namespace = namespace
         self._new: dict[str, str] = {}
+        self._last_erasure = database.value(LAST_ERASURE)
 
     def get(self, key: str) -> str | None:
         return self._new.get(key) or self._database.value(_LOOK_UP, {"namespace": self._namespace, "digest": key})
@@ -56,7 +58,8 @@ class Memo:
         try:
             with self._database.write(lock="ripplewire.memos") as connection:
                 connection.execute(delete(memos).where(memos.c.stored_at < now - _KEPT_DAYS * 86_400 * SECOND))
-                connection.execute(replace, rows)
+                if connection.scalar(LAST_ERASURE) == self._last_erasure:
+                    connection.execute(replace, rows)
         except (DatabaseUnavailable, SQLAlchemyError) as error:
             log.warning("cannot keep a question's plan; it will be made again", reason=str(error))
         self._new = {}

@@ -1,6 +1,6 @@
 """What is kept beside the ledger: items under embargo, and the record of erasures. Times are as in `tables.py`."""
 
-from sqlalchemy import BigInteger, Index, Table
+from sqlalchemy import BigInteger, Index, Table, func, select
 from sqlmodel import Field, SQLModel
 
 from ripplewire.storage.database import PlainText
@@ -43,3 +43,5 @@ class ErasureRow(SQLModel, table=True):
 
 embargoes: Table = SQLModel.metadata.tables["embargoes"]
 erasures: Table = SQLModel.metadata.tables["erasures"]
+# Whatever keeps what it learnt from the ledger must let go of it when this changes.
+LAST_ERASURE = select(func.coalesce(func.max(erasures.c.number), 0))
