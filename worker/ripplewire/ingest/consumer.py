@@ -33,13 +33,17 @@ _RECEIPTS_KEPT_SECONDS = 300
 _LOCK_TABLES = "LOCK TABLE events, relations, pairings, tallies, refusals, embargoes IN ROW EXCLUSIVE MODE"
 
 
+def largest_batch(database: Database) -> int:
+    return _SQLITE_BATCH if database.is_sqlite else BATCH
+
+
 class Consumer:
     def __init__(self, client: redis.Redis, database: Database, name: str) -> None:
         self._redis = client
         self._database = database
         self._name = name
         self._next_recovery = 0.0
-        self._largest_batch = _SQLITE_BATCH if database.is_sqlite else BATCH
+        self._largest_batch = largest_batch(database)
 
     def step(self, block_ms: int = 500) -> int:
         """Record one batch, waiting up to `block_ms` for it, and return its size.

@@ -1,6 +1,6 @@
 """Leases in SQL, for work that one process at a time may do."""
 
-from sqlalchemy import BigInteger, Table, or_
+from sqlalchemy import BigInteger, Table, delete, or_
 from sqlmodel import Field, SQLModel
 
 from ripplewire.storage.database import Database, PlainText
@@ -41,3 +41,8 @@ class Lease:
             taken = connection.execute(upsert.returning(leases.c.name)).first() is not None
         self._until = now + self._length if taken else 0
         return taken
+
+    def release(self) -> None:
+        with self._database.write() as connection:
+            connection.execute(delete(leases).filter_by(name=self._name, holder=self._holder))
+        self._until = 0
