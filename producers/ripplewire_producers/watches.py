@@ -18,7 +18,10 @@ class Edit(Reply):
     changes: list[Change] | None = Field(
         default=None, description="The values that it changed, if they were asked for."
     )
-    as_of: str | None = Field(default=None, description="The date that `changes` is about, if it is not the present.")
+    changes_at_its_date: list[Change] = Field(
+        default=[], description="If it changed no present value, what it changed at `as_of`: a correction of the past."
+    )
+    as_of: str | None = Field(default=None, description="The date that the changes are about, unless it is now.")
 
 
 class WatchRequest(QuestionRequest):
@@ -104,7 +107,7 @@ class StaleRefs(Reply):
 
 
 class SettledRef(Reply):
-    """How many stored answers and watches a ref has."""
+    """How many of a ref's stored answers and watches were acted on."""
 
     ref: str
     answers: int

@@ -4,7 +4,7 @@ import pytest
 
 from ripplewire.models.base import ModelUnavailable
 from ripplewire.watching import dependencies, refresher
-from ripplewire.watching.feed import Feed
+from ripplewire.watching.feed import Feed, Wanted
 from ripplewire.work.quarantine import MOST_CRASHES
 from ripplewire.work.queue import SIGHTINGS
 from ripplewire_producers.errors import InvalidInput, NotFound
@@ -251,15 +251,15 @@ def test_the_feed_resumes_from_any_item_with_no_gap_and_no_repeat(desk):
         desk.record("Acme", "CEO", person, namespace="elsewhere")
         desk.record("Acme", "CEO", person)
         desk.settle()
-    items = Feed(desk.ledger, "default", "0", None, True).read()
+    items = Feed(desk.ledger, "default", "0", Wanted(with_values=True)).read()
     assert [item.kind for item in items] == ["edit"] * 6 + ["change"] * 2
     assert [(c.old[0].object, c.new[0].object) for c in items[5].data.changes] == [("Bob", "Cy")]
     for index, item in enumerate(items):
-        resumed = Feed(desk.ledger, "default", str(item.place), None, True).read()
+        resumed = Feed(desk.ledger, "default", str(item.place), Wanted(with_values=True)).read()
         assert [later.data for later in resumed] == [later.data for later in items[index + 1 :]]
-    assert Feed(desk.ledger, "default", None, None, True).read() == []
+    assert Feed(desk.ledger, "default", None, Wanted(with_values=True)).read() == []
     with pytest.raises(InvalidInput, match="past the end"):
-        Feed(desk.ledger, "default", "99-0", None, True)
+        Feed(desk.ledger, "default", "99-0", Wanted(with_values=True))
 
 
 @on_both_databases

@@ -2,16 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from ripplewire.cli.output import Styled, say, short_time
+from ripplewire.cli.output import Styled, counted, say, short_time
 from ripplewire.cli.views import show_answer
+from ripplewire.webhooks.wording import action_of, describe_cause, describe_values, old_and_new
 
 if TYPE_CHECKING:
-    from ripplewire_producers.replies import EventRecord, Fact
-    from ripplewire_producers.watches import Edit, Watch, WatchChange
-
-
-def describe_edit(event: "EventRecord") -> str:
-    return f"{event.source}/{event.id} ({_action(event)})"
+    from ripplewire_producers.watches import Edit, Revision, StaleRefs, Watch, WatchChange
 
 
 def show_edit(edit: "Edit") -> None:
@@ -23,22 +19,24 @@ def show_edit(edit: "Edit") -> None:
     origin: Styled = (f"  [{event.source}/{event.id}{dates}{sender}]", "dim")
     is_plain = event.op in ("set", "add", "end") and len(edit.changes or ()) == 1
     if not is_plain:
-        say(stamp, _action(event), "; no present value changes" if edit.changes == [] else "", origin)
-    for change in edit.changes or ():
-        values = _old_to_new(_values(change.old), _values(change.new))
-        key = f"{change.subject} > {change.relation}: "
+        say(stamp, action_of(event), "; no present value changes" if edit.changes == [] else "", origin)
+    as_of = "" if edit.changes else f", as of {short_time(edit.as_of)}"
+    for change in edit.changes or edit.changes_at_its_date:
+        values = _old_to_new(describe_values(change.old), describe_values(change.new))
+        key = f"{change.subject} > {change.relation}{as_of}: "
         say(stamp if is_plain else " " * (len(stamp[0]) + 2), key, *values, origin if is_plain else "")
 
 
 def show_change(change: "WatchChange", *, with_question: bool, with_cause: bool = True) -> None:
-    values = _old_to_new(change.old or f"({change.old_status})", change.new or f"({change.new_status})")
+    values = _old_to_new(*old_and_new(change))
     heading: list[Styled] = [("change  ", "bold cyan"), f"{change.question} "] if with_question else []
-    cause: Styled = (f"  [{_cause(change)}]", "dim") if with_cause else ""
-    say((f"{short_time(change.changed_at)}  ", "dim"), *heading, *values, cause)
+    ref: Styled = (f"  [ref {change.ref}]", "dim") if change.ref and with_question else ""
+    cause: Styled = (f"  [{describe_cause(change)}]", "dim") if with_cause else ""
+    say((f"{short_time(change.changed_at)}  ", "dim"), *heading, *values, cause, ref)
 
 
 def show_watch(watch: "Watch") -> None:
-    say((watch.question or "", "bold"), (f"  [watch {watch.id}]", "dim"))
+    say((watch.question or "", "bold"), (f"  [watch {watch.id}{f', ref {watch.ref}' if watch.ref else ''}]", "dim"))
     show_answer(watch)
     if watch.stale or watch.trouble:
         state = "This answer may be stale" if watch.stale else "It has no answer yet"
@@ -47,25 +45,22 @@ def show_watch(watch: "Watch") -> None:
         show_change(change, with_question=False)
 
 
-def _action(event: "EventRecord") -> str:
-    subject, value = event.subject or event.subject_id, event.object or event.object_id
-    if event.target:
-        return f"retract {event.target['source']}/{event.target['id']}"
-    if event.op == "alias":
-        return f"alias {subject or event.relation} = {value}"
-    return f"{event.op} {subject} > {event.relation}{f' > {value}' if value else ''}"
+def show_revision(revision: "Revision", lead: str) -> None:
+    since = f"from {short_time(revision.stale_from)}; " if revision.stale_from else ""
+    say(lead, *_old_to_new(*old_and_new(revision)), (f"  [{since}{describe_cause(revision)}]", "dim"))
 
 
-def _cause(change: "WatchChange") -> str:
-    if change.cause is None:
-        return "answered again"
-    edit = describe_edit(change.cause)
-    return f"a date of {edit}" if change.trigger == "date" else edit
+def show_stale_refs(found: "StaleRefs") -> None:
+    if not found.checked:
+        return say("Nothing has a ref yet. Give one with `ripplewire ask --ref` or `ripplewire watch --ref`.")
+    checked = counted(found.checked, "answer")
+    say((f"{checked} checked: {len(found.stale):,} now wrong, {len(found.upcoming):,} about to be.", "bold"))
+    for heading, items in ((("wrong", "bold red"), found.stale), (("soon ", "bold yellow"), found.upcoming)):
+        for item in items:
+            say(heading, "  ", (item.ref, "bold"), f"  {item.question}", (f"  [{item.kind} {item.id}]", "dim"))
+            show_revision(item, " " * 7)
+    return None
 
 
 def _old_to_new(old: str, new: str) -> tuple[Styled, ...]:
     return (old, "red"), " -> ", (new, "bold green")
-
-
-def _values(facts: "list[Fact]") -> str:
-    return ", ".join(fact.object for fact in facts) or "(nothing)"

@@ -11,7 +11,10 @@ import typer
 from ripplewire.cli.ask import Options, Strategy, Strict, parse_options, strictness
 from ripplewire.cli.options import AsJson, At, Limit, Namespace, Url, connect, event_identities
 from ripplewire.cli.output import counted, note, print_json, print_table, say, short_time
-from ripplewire.cli.ripple_views import describe_edit, show_change, show_edit, show_watch
+from ripplewire.cli.query_options import QueryText, Ref, read_query
+from ripplewire.cli.ripple_views import show_change, show_edit, show_watch
+from ripplewire.cli.topic_options import OfEntity, OfEntityId, OfRelation, OfSource
+from ripplewire.webhooks.wording import describe_edit
 from ripplewire_producers.errors import InvalidInput, NotFound
 
 if TYPE_CHECKING:
@@ -19,10 +22,14 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+OfRef = Annotated[str | None, typer.Option(help="Only the watches with this ref.")]
+
 
 @app.command(epilog='Example: ripplewire watch "Where was the CEO of Acme born?"')
 def watch(
-    question: str,
+    question: Annotated[str | None, typer.Argument(help="The question; with --query, only a title.")] = None,
+    query: QueryText = None,
+    ref: Ref = None,
     strategy: Strategy = None,
     strict: Strict = None,
     option: Options = None,
@@ -32,17 +39,19 @@ def watch(
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
-    """Keep a question answered. Each edit that changes its answer is recorded."""
+    """Keep a question or a query answered. Each edit that changes its answer is recorded."""
     from ripplewire_producers.watches import Watch
 
+    asked = {"question": question, "query": read_query(query) if query else None, "ref": ref}
     how = {
+        **{name: value for name, value in asked.items() if value is not None},
         "namespace": namespace,
         "strategy": strategy,
         **strictness(strict),
         "options": parse_options(option),
         "at": at,
     }
-    reply = connect(url).request("POST", "/v1/watches", params={"wait": wait}, json={"question": question, **how})
+    reply = connect(url).request("POST", "/v1/watches", params={"wait": wait}, json=how)
     if as_json:
         return print_json(reply)
     show_watch(made := Watch.model_validate(reply))
@@ -57,6 +66,7 @@ def watch(
 def watches(
     id: Annotated[str | None, typer.Argument(help="Show this one, with its changes.")] = None,
     delete: Annotated[bool, typer.Option("--delete", help="Delete that watch.")] = False,
+    ref: OfRef = None,
     before: Annotated[str | None, typer.Option(metavar="ID", help="List those older than this one.")] = None,
     limit: Limit = 50,
     namespace: Namespace = "default",
@@ -72,7 +82,8 @@ def watches(
             raise InvalidInput(None, "--delete needs the id of a watch")
         client.request("DELETE", path)
         return print_json({"deleted": id}) if as_json else say(f"Deleted the watch {id}.")
-    reply = client.get(path) if id else client.get("/v1/watches", namespace=namespace, limit=limit, before=before)
+    listed = {"namespace": namespace, "ref": ref, "limit": limit, "before": before}
+    reply = client.get(path) if id else client.get("/v1/watches", **listed)
     if as_json:
         return print_json(reply)
     if id:
@@ -82,8 +93,8 @@ def watches(
         answer = found.answer or f"({found.status})"
         shown = (f"{answer} (stale)", "yellow") if found.stale else (answer, "bold")
         last_changed = short_time(found.changes[-1].changed_at) if found.changes else ""
-        rows.append((found.id or "", found.question or "", shown, last_changed))
-    return print_table(("id", "question", "answer", "last changed"), rows) if rows else say("No watches.")
+        rows.append((found.id or "", found.question or "", shown, last_changed, found.ref or ""))
+    return print_table(("id", "question", "answer", "last changed", "ref"), rows) if rows else say("No watches.")
 
 
 @app.command(epilog="Example: ripplewire tail --only change")
@@ -92,6 +103,12 @@ def tail(
         str | None, typer.Option(metavar="ID", help="Resume after this id or ledger position; 0 is the beginning.")
     ] = None,
     only: Annotated[Literal["edit", "change"] | None, typer.Option(help="Only edits, or only changed answers.")] = None,
+    entity: OfEntity = None,
+    entity_id: OfEntityId = None,
+    relation: OfRelation = None,
+    source: OfSource = None,
+    watch: Annotated[str | None, typer.Option(metavar="ID", help="Only this watch's changes.")] = None,
+    ref: OfRef = None,
     values: Annotated[bool, typer.Option(help="Show the values that each edit replaced. Slower.")] = True,
     count: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,
     namespace: Namespace = "default",
@@ -99,13 +116,16 @@ def tail(
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each.")] = False,
 ) -> None:
     """Print edits and changed answers as they happen. Reconnects by itself, and misses nothing. Ctrl-C stops it."""
-    from ripplewire.watching.subscription import subscribe
     from ripplewire_producers.watches import Edit, WatchChange
 
-    query = {"namespace": namespace, "after": after, "only": only, "values": values}
+    messages = connect(url).stream(
+        namespace=namespace, after=after, only=only, values=values,
+        entity=entity, entity_id=entity_id, relation=relation, source=source, watch_id=watch, ref=ref,
+        on_drop=lambda: note("The connection dropped; reconnecting..."),
+    )  # fmt: skip
     place, shown = None, 0
     with suppress(KeyboardInterrupt):
-        for message in subscribe(connect(url), query, lambda: note("The connection dropped; reconnecting...")):
+        for message in messages:
             if message.type == "ready":
                 note(f"Following the namespace {namespace} from position {message.data['position']}.")
             elif as_json:

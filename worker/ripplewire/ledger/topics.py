@@ -66,10 +66,10 @@ class Scope(NamedTuple):
         """A value that is among both the old and the new ones is no part of the change."""
         if self.relation_keys and refs.relation_key(change.relation) not in self.relation_keys:
             return False
-        if self.entity_refs is None or refs.entity_ref(change.subject, change.subject_id) in self.entity_refs:
+        if self.entity_refs is None or self._is_the_entity(change.subject, change.subject_id):
             return True
         was_a_value, is_a_value = (
-            any(refs.entity_ref(fact.object, fact.object_id) in self.entity_refs for fact in facts)
+            any(self._is_the_entity(fact.object, fact.object_id) for fact in facts)
             for facts in (change.old, change.new)
         )
         return was_a_value != is_a_value
@@ -80,6 +80,9 @@ class Scope(NamedTuple):
         relations = {edit.relation_key, *(refs.bare(ref) for ref in named if refs.is_relation(ref))}
         has_entity = self.entity_refs is None or not self.entity_refs.isdisjoint(named)
         return has_entity and (self.relation_keys is None or not self.relation_keys.isdisjoint(relations))
+
+    def _is_the_entity(self, name: str, entity_id: str | None) -> bool:
+        return any(ref in (self.entity_refs or ()) for ref in (refs.name_ref(name), refs.entity_ref(name, entity_id)))
 
 
 class Sieve:

@@ -34,12 +34,8 @@ def _on_later_pages(answer: Answer) -> int:
 def cause_of(
     old: Answer, new: Answer, basis: Basis, then: Snapshot, now: Snapshot, last_touch: int, expired_at: int | None
 ) -> Cause:
-    """Found where the two chains part, so a burst of edits is blamed on the one that mattered."""
-    for event in _suspects(old, new, now):
-        if event.position > then.position:
-            return Cause("edit", event)
-        if any(date and then.at_micros < date <= now.at_micros for date in (event.valid_from, event.valid_to)):
-            return Cause("date", event)
+    if cause := cause_in_hops(old, new, then, now):
+        return cause
     # No hop shows an alias, nor an edit that only changed what the model was shown.
     if last_touch > then.position:
         return Cause("edit", next(iter(now.log.at_positions([last_touch])), None))
@@ -50,6 +46,16 @@ def cause_of(
     if expired_at is not None and expired_at <= now.at_micros:
         return Cause("date", None)
     return Cause("retry", None)
+
+
+def cause_in_hops(old: Answer, new: Answer, then: Snapshot, now: Snapshot) -> Cause | None:
+    """Found where the two chains part, so a burst of edits is blamed on the one that mattered."""
+    for event in _suspects(old, new, now):
+        if event.position > then.position:
+            return Cause("edit", event)
+        if any(date and then.at_micros < date <= now.at_micros for date in (event.valid_from, event.valid_to)):
+            return Cause("date", event)
+    return None
 
 
 def _suspects(old: Answer, new: Answer, now: Snapshot) -> Iterator[Recorded]:
@@ -66,9 +72,9 @@ def _suspects(old: Answer, new: Answer, now: Snapshot) -> Iterator[Recorded]:
 
 
 def _first_lacking(hops: Sequence[Hop], others: Sequence[Hop], now: Snapshot) -> tuple[int, Recorded] | None:
-    present = {_statement(hop, now) for hop in others}
+    present = {statement_of(hop, now) for hop in others}
     for index, hop in enumerate(hops):
-        is_lacking = hop.source and hop.event_id and _statement(hop, now) not in present
+        is_lacking = hop.source and hop.event_id and statement_of(hop, now) not in present
         if is_lacking and (event := now.log.by_identity(hop.source or "", hop.event_id or "")):
             return index, event
     return None
@@ -90,7 +96,7 @@ def _ends_of(event: Recorded, now: Snapshot) -> Iterator[Recorded]:
     yield event  # It may have run out.
 
 
-def _statement(hop: Hop, now: Snapshot) -> tuple[str, ...]:
+def statement_of(hop: Hop, now: Snapshot) -> tuple[str, ...]:
     key_of = now.identities.key_of
     return key_of(hop.subject, hop.subject_id), match_key(hop.relation), key_of(hop.object, hop.object_id)
 

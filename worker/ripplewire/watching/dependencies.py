@@ -15,6 +15,7 @@ from ripplewire.ledger.log import EARLIEST
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Key, Snapshot, until_cleared
 from ripplewire.ledger.topics import entities_named
+from ripplewire.watching.novelties import LOOSE, loose_names
 from ripplewire_producers.replies import Answer
 
 ANY = ""
@@ -23,7 +24,7 @@ _MOST_SUBJECTS = 200
 # Past this many events, a key depends on every alias instead of on those of its own values.
 _MOST_VALUES = 200
 
-Side = Literal["subject", "object", "identity"]
+Side = Literal["subject", "object", "identity", "name", "relation"]
 
 
 class Dependency(NamedTuple):
@@ -36,6 +37,8 @@ class Dependency(NamedTuple):
 
 # Any alias, and any name that is newly given with an id.
 ANY_IDENTITY = Dependency(ANY, "identity")
+# The first use of any relation. This side and "name" are matched in `novelties`.
+NEW_RELATION = Dependency(ANY, "relation")
 
 
 @dataclass
@@ -54,7 +57,8 @@ class Basis:
         return min((dated for key in self.keys for dated in _coming_dates(snapshot, key)), default=None)
 
 
-def basis_of(snapshot: Snapshot, question: str, outcome: Outcome) -> Basis:
+def basis_of(snapshot: Snapshot, question: str | None, outcome: Outcome) -> Basis:
+    """`question` is None for a query, whose names are taken as they are written."""
     answer, basis = outcome.answer, Basis(stale_at=outcome.stale_at)
     for read in {*outcome.reads, *_near_the_gaps(answer)}:
         relations = snapshot.identities.same_relations(refs.relation_key(read.relation)) if read.relation else None
@@ -71,8 +75,13 @@ def basis_of(snapshot: Snapshot, question: str, outcome: Outcome) -> Basis:
         for name, entity_id in set(map(far_end, answer.hops)):
             ends = entities_named(snapshot, name, entity_id)
             basis.dependencies.update(one for entity in ends for one in _of_entity(entity, "identity", [ANY]))
-    if not any(hop.origin == "ledger" for hop in answer.hops):
-        basis.dependencies.update(_unknown_names(snapshot, question))
+    if question:
+        is_unanswered = not any(hop.origin == "ledger" for hop in answer.hops)
+        basis.dependencies.update(
+            Dependency(LOOSE + name, "name") for name in loose_names(snapshot, question, is_unanswered)
+        )
+        if is_unanswered:
+            basis.dependencies.update([NEW_RELATION, *_unknown_names(snapshot, question)])
     return basis
 
 

@@ -1,7 +1,6 @@
 """Which past answers an event made stale."""
 
 import json
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -16,13 +15,13 @@ from ripplewire.ledger.effects import effects_of, regrouped_events, ultimate_tar
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Snapshot
-from ripplewire.ledger.topics import entities_named
 from ripplewire.questions.queue import as_answer
 from ripplewire.questions.tables import questions
 from ripplewire.watching.causes import differ
 from ripplewire.watching.changes import ChangeLog
+from ripplewire.watching.rereading import fixed_date, values_found
 from ripplewire_producers.errors import InvalidInput
-from ripplewire_producers.moments import SECOND, Moment, parse_moment
+from ripplewire_producers.moments import SECOND, Moment
 from ripplewire_producers.queries import Query
 from ripplewire_producers.replies import Answer
 from ripplewire_producers.watches import Impact
@@ -32,9 +31,6 @@ _PAGE = 2_000
 _MOST_SEARCHED = 50_000
 _MOST_CHANGES = 1_000
 _CLOCK_SKEW = 60 * SECOND
-_MOST_SUBJECTS = 1_000
-# How an answer that is not a query's says which day the question was about.
-_AS_OF = re.compile(r"As of (\d{4}-\d\d-\d\d):")
 _ORDER = (questions.c.asked_at, questions.c.id)
 
 
@@ -99,7 +95,7 @@ class _Judge:
         if is_ahead and row.due_at >= self.takes_effect:
             return False
         then = self._ledger.snapshot(self._after.namespace, position=answer.position).moved_to(Moment(row.due_at))
-        fixed = _fixed_date(request, answer, then)
+        fixed = fixed_date(request["at"], answer, then.zone)
         if is_ahead and fixed:
             return False
         then, instant = then.moved_to(fixed) if fixed else then, fixed or Moment(self.takes_effect)
@@ -144,28 +140,8 @@ class _Judge:
         return all(self._values(then, read) == self._values(before, read) for read in cited)
 
     def _values(self, snapshot: Snapshot, read: KeyRead) -> frozenset[str]:
-        """What the read finds, in a form that compares across snapshots."""
-        key_of = self._after.identities.key_of
-        entities = entities_named(snapshot, read.subject, read.subject_id)
-        if len(entities) != 1:
-            return frozenset(f"could be {entity.key}" for entity in entities)
-        if read.identity_only:
-            return frozenset()
-        if read.inverse:
-            naming = snapshot.facts_naming(entities[0], read.relation, _MOST_SUBJECTS)
-            return frozenset(key_of(fact.subject, fact.subject_id) for fact in naming)
-        reading = snapshot.read(entities[0], read.relation)
-        values = (f"{read.relation or fact.relation}: {key_of(fact.object, fact.object_id)}" for fact in reading.facts)
-        return frozenset({reading.state, *values})
+        return values_found(snapshot, read, self._after.identities)
 
 
 def _runs_on(query: Query) -> bool:
     return query.wanted.kind == "duration"
-
-
-def _fixed_date(request: dict[str, Any], answer: Answer, then: Snapshot) -> Moment | None:
-    """The instant that the whole question was moved to, if it was. A query has its dates in its patterns."""
-    if request["at"]:
-        return parse_moment(request["at"], then.zone)
-    as_of = None if answer.query else _AS_OF.match(answer.thought or "")
-    return parse_moment(as_of[1], then.zone) if as_of else None

@@ -6,18 +6,20 @@ from collections.abc import Callable
 import structlog
 
 from ripplewire.answering.outcome import Outcome
+from ripplewire.answering.querying.executor import run_query
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.snapshot import Snapshot
-from ripplewire.questions.queue import request_of
 from ripplewire.watching.causes import cause_of, differ
 from ripplewire.watching.dependencies import Basis, basis_of
 from ripplewire.watching.schedule import Refreshed, Schedule
 from ripplewire.watching.touches import BATCH, touched_watches
 from ripplewire.work.queue import Item
 from ripplewire.work.runner import Write
+from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.moments import Moment, now_micros
+from ripplewire_producers.queries import Query
 from ripplewire_producers.replies import Answer, QuestionRequest
-from ripplewire_producers.watches import WatchChange
+from ripplewire_producers.watches import WatchChange, WatchRequest
 
 log = structlog.get_logger()
 
@@ -35,8 +37,8 @@ class Refresher:
     def attempt(self, watch: Item) -> Write:
         request = request_of(watch)
         then, now = self._snapshots(watch)
-        outcome = self._ask(now, request)
-        basis = basis_of(now, request.question, outcome)
+        outcome = _run(now, request.query) if request.query else self._ask(now, request)
+        basis = basis_of(now, None if request.query else request.question, outcome)
         return self._prepare(watch, outcome.answer, basis, then, now)
 
     def fail(self, watch: Item, reason: str) -> None:
@@ -86,6 +88,17 @@ class Refresher:
         return True
 
 
+def request_of(watch: Item) -> WatchRequest:
+    return WatchRequest.model_validate(json.loads(watch.request))
+
+
+def _run(snapshot: Snapshot, query: Query) -> Outcome:
+    try:
+        return run_query(snapshot, query)
+    except InvalidInput as error:  # The ledger has grown past what one query may read.
+        return Outcome(Answer(status="failed", reason=str(error), query=query, position=snapshot.position), [])
+
+
 def _change(watch: Item, new: Answer, basis: Basis, then: Snapshot, now: Snapshot) -> WatchChange | None:
     if not watch.answer:
         return None
@@ -98,6 +111,7 @@ def _change(watch: Item, new: Answer, basis: Basis, then: Snapshot, now: Snapsho
         watch_id=watch.id,
         namespace=now.namespace,
         question=request_of(watch).question,
+        ref=watch.ref,
         changed_at=Moment(now_micros()).text(),
         position=now.position,
         old=old.answer,

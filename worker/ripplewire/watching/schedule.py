@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import BigInteger, bindparam, case, delete, func, select, update
+from sqlalchemy import BigInteger, bindparam, case, delete, func, literal, select, update
 
 from ripplewire.storage.database import Database
 from ripplewire.watching.changes import ChangeLog
@@ -100,7 +100,7 @@ class Schedule(LeasedQueue):
                 next_tries.append(now + _RETRY_AFTER_FAILURE)
             if is_touched or check_again:
                 next_tries.append(now + QUIET)
-            values = {
+            values: dict[str, object] = {
                 # ASCII JSON can hold anything that a model writes.
                 "answer": json.dumps(refreshed.answer.model_dump()),
                 "position": refreshed.position,
@@ -111,13 +111,19 @@ class Schedule(LeasedQueue):
                 "crashes": 0,
                 "trouble": None,
             }
+            if watch.ref and refreshed.answer.status != "failed":
+                values["baseline"] = func.coalesce(watches.c.baseline, values["answer"])
+                values["baseline_instant"] = case(
+                    (watches.c.baseline.is_(None), literal(refreshed.instant, BigInteger)),
+                    else_=watches.c.baseline_instant,
+                )
             if not self._settle_in(connection, watch, values):
                 return
             if refreshed.obsolete:
                 connection.execute(_DROP_DEPENDENCY, _dependency_rows(watch, refreshed.obsolete))
             if change := refreshed.change:
                 self._changes.append(connection, change)
-                self._outbox.add_change(connection, change.namespace, change.changed_at, change)
+                self._outbox.add_change(connection, change)
 
 
 def _dependency_rows(watch: Item, some: Collection[Dependency]) -> list[dict[str, str]]:

@@ -1,4 +1,4 @@
-"""The tables of watches, their changes and the webhook outbox. Times are microseconds since 1970."""
+"""The tables of watches and their changes. Times are microseconds since 1970."""
 
 from sqlalchemy import BigInteger, Index, Table
 from sqlmodel import Field, SQLModel
@@ -13,11 +13,12 @@ class WatchRow(SQLModel, table=True):
         Index("watches_by_due_at", "due_at"),
         # Listing one namespace, newest first: ids sort in the order of making.
         Index("watches_by_namespace", "namespace", "id"),
+        Index("watches_by_ref", "namespace", "ref"),
     )
 
     id: str = Field(primary_key=True, sa_type=PlainText)
     namespace: str = Field(sa_type=PlainText)
-    request: str = Field(sa_type=PlainText)  # a `QuestionRequest`, as JSON
+    request: str = Field(sa_type=PlainText)  # a `WatchRequest`, as JSON
     created_at: int = Field(sa_type=BigInteger)
     created_by: str | None = Field(sa_type=PlainText)
     answer: str | None = Field(sa_type=PlainText)  # an `Answer`, as JSON
@@ -35,6 +36,10 @@ class WatchRow(SQLModel, table=True):
     claim: str | None = Field(sa_type=PlainText)
     crashes: int = Field(sa_type=BigInteger)
     trouble: str | None = Field(sa_type=PlainText)  # why the last try gave no answer
+    ref: str | None = Field(sa_type=PlainText)
+    # The answer that its ref is taken to say, as JSON, and when that was given: the first, until the ref is corrected.
+    baseline: str | None = Field(sa_type=PlainText)
+    baseline_instant: int | None = Field(sa_type=BigInteger)
 
 
 class DependencyRow(SQLModel, table=True):

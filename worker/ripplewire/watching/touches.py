@@ -6,7 +6,7 @@ watches hardly matters.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 
 from sqlalchemy import ColumnElement, Exists, and_, bindparam, exists, literal, or_, select
 
@@ -17,6 +17,7 @@ from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.tables import events, pairings
 from ripplewire.ledger.topics import refs_in
 from ripplewire.watching.dependencies import ANY, ANY_IDENTITY
+from ripplewire.watching.novelties import touched_by_novelties
 from ripplewire.watching.tables import dependencies
 from ripplewire_producers.batching import batched
 
@@ -65,7 +66,7 @@ _ON_KEY = _WATCH_IDS.where(
     *(column == bindparam(column.name) for column in dependencies.c["ref", "side", "relation_key"])
 )
 _ON_RELATIONS = _WATCH_IDS.where(
-    dependencies.c.relation_key.in_(bindparam("keys", expanding=True)), dependencies.c.side != "identity"
+    dependencies.c.relation_key.in_(bindparam("keys", expanding=True)), dependencies.c.side.not_in(["identity", "name"])
 )
 _retraction = events.alias("retraction")
 _FIRM_PAIRINGS = (
@@ -89,9 +90,10 @@ def touched_watches(ledger: Ledger, after: int, until: int) -> dict[str, int]:
     """By watch id, the position of the last event in (`after`, `until`] that touches it."""
     candidates = map(Recorded._make, ledger.database.rows(_CANDIDATES, {"after": after, "until": until}))
     touched: dict[str, int] = {}
-    for namespace, run in groupby(sorted(candidates, key=_namespace), key=_namespace):
-        for watch_id, position in _touches(ledger, namespace, list(run), until):
-            touched[watch_id] = max(position, touched.get(watch_id, 0))
+    runs = groupby(sorted(candidates, key=_namespace), key=_namespace)
+    by_edits = (touch for namespace, run in runs for touch in _touches(ledger, namespace, list(run), until))
+    for watch_id, position in chain(by_edits, touched_by_novelties(ledger, after, until)):
+        touched[watch_id] = max(position, touched.get(watch_id, 0))
     return touched
 
 

@@ -11,6 +11,7 @@ from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.ledger.topics import Topic
 from ripplewire.web.access import CallerDep
 from ripplewire_producers.events import DEFAULT
+from ripplewire_producers.limits import FIELD_BYTES
 from ripplewire_producers.text import check_storable
 
 
@@ -22,6 +23,8 @@ async def _core(request: Request) -> Core:
 CoreDep = Annotated[Core, Depends(_core)]
 NamespaceName = Annotated[str, AfterValidator(lambda name: check_storable("namespace", name))]
 Namespace = Annotated[NamespaceName, Query(description="An isolated body of knowledge.")]
+Ref = Annotated[str, AfterValidator(lambda ref: check_storable("ref", ref, FIELD_BYTES["id"]))]
+OfRef = Annotated[Ref | None, Query(description="Only what has this reference of yours.")]
 Limit = Annotated[int, Query(ge=1, le=LARGEST_PAGE)]
 Cursor = Annotated[str | None, Query(description="The `next` of the previous page.")]
 

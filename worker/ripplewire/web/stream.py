@@ -13,9 +13,9 @@ from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 from starlette.exceptions import HTTPException
 
 from ripplewire.storage.database import DatabaseUnavailable
-from ripplewire.watching.feed import Feed
+from ripplewire.watching.feed import Feed, Wanted
 from ripplewire.web.access import CallerDep
-from ripplewire.web.dependencies import CoreDep, Namespace
+from ripplewire.web.dependencies import CoreDep, Namespace, OfRef, TopicDep
 from ripplewire_producers.events import DEFAULT
 from ripplewire_producers.watches import Kind
 
@@ -38,15 +38,19 @@ async def stream(
     request: Request,
     core: CoreDep,
     caller: CallerDep,
+    topic: TopicDep,
     namespace: Namespace = DEFAULT,
     after: Annotated[str | None, Query(description="A message's id, or a ledger position. Default: now.")] = None,
     only: Kind | None = None,
+    watch_id: Annotated[str | None, Query(description="Only this watch's changes.")] = None,
+    ref: OfRef = None,
     values: Annotated[bool, Query(description="Give each edit's old and new values. Slower.")] = False,
     last_event_id: Annotated[str | None, Header(description="Takes the place of `after` on reconnecting.")] = None,
 ) -> EventStream:
     """Server-sent events: `ready`, then an `edit` for each new event and a `change` for each changed answer."""
     caller.require("read", namespace)
-    feed = await to_thread.run_sync(Feed, core.ledger, namespace, last_event_id or after, only, values)
+    wanted = Wanted(only, values, topic, watch_id or None, ref or None)
+    feed = await to_thread.run_sync(Feed, core.ledger, namespace, last_event_id or after, wanted)
     return EventStream(_pages(request, feed), headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
 
 

@@ -13,12 +13,11 @@ from ripplewire.watching.changes import ChangeLog
 from ripplewire.watching.impact import impact_of
 from ripplewire.watching.watches import Watches
 from ripplewire.web.access import CallerDep
-from ripplewire.web.dependencies import CoreDep, Cursor, Limit, Namespace
+from ripplewire.web.dependencies import CoreDep, Cursor, Limit, Namespace, OfRef
 from ripplewire_producers.errors import InvalidInput, NotFound
 from ripplewire_producers.events import DEFAULT
-from ripplewire_producers.replies import QuestionRequest
 from ripplewire_producers.text import check_storable
-from ripplewire_producers.watches import Impact, Watch, WatchChange
+from ripplewire_producers.watches import Impact, Watch, WatchChange, WatchRequest
 
 router = APIRouter(prefix="/v1", tags=["watches"])
 
@@ -35,13 +34,13 @@ class Changes(BaseModel):
 
 @router.post("/watches", status_code=201)
 async def create_watch(
-    request: QuestionRequest, response: Response, core: CoreDep, caller: CallerDep, wait: bool = True
+    request: WatchRequest, response: Response, core: CoreDep, caller: CallerDep, wait: bool = True
 ) -> Watch:
-    """Keep a question answered. 201 with its first answer; 202 if that is not waited for, or takes too long."""
+    """Keep a question or a query answered. 201 with its first answer; 202 if that is not waited for, or is slow."""
     caller.require("write", checked(request, core.settings.zone).namespace)
-    request = with_default_strictness(request, core.settings.strict)
+    watched = with_default_strictness(request, core.settings.strict)
     watches = Watches(core.ledger)
-    watch = await run_in_threadpool(lambda: watches.get(watches.create([request], caller.name)[0]))
+    watch = await run_in_threadpool(lambda: watches.get(watches.create([watched], caller.name)[0]))
     await run_in_threadpool(core.broker.wake, "watch")
     if wait:
         watch = await _current(watches, watch)
@@ -55,12 +54,13 @@ def list_watches(
     core: CoreDep,
     caller: CallerDep,
     namespace: Namespace = DEFAULT,
+    ref: OfRef = None,
     limit: Limit = 100,
     before: Annotated[str | None, Query(description="The last `id` of the previous page.")] = None,
 ) -> WatchList:
     """Watches, newest first, each with its latest change."""
     caller.require("read", namespace)
-    return WatchList(watches=Watches(core.ledger).newest(namespace, limit, before))
+    return WatchList(watches=Watches(core.ledger).newest(namespace, limit, before, ref))
 
 
 @router.get("/watches/{id}")
@@ -79,7 +79,7 @@ async def read_watch(
 
 @router.delete("/watches/{id}", status_code=204)
 def delete_watch(id: str, core: CoreDep, caller: CallerDep) -> None:
-    """Delete a watch, with its changes."""
+    """Delete a watch, with its changes and its subscriptions."""
     watches = Watches(core.ledger)
     caller.require("write", watches.get(id).namespace)
     watches.delete(id)

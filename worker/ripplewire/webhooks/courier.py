@@ -12,6 +12,7 @@ from ripplewire.access.origins import is_loopback
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.webhooks.outbox import Attempt, Message, Outbox
 from ripplewire.webhooks.receivers import Receiver
+from ripplewire.webhooks.slack import for_slack
 from ripplewire.work.leases import Lease
 from ripplewire_producers.errors import Unavailable
 from ripplewire_producers.moments import SECOND, now_micros
@@ -55,7 +56,7 @@ class Courier:
                 outbox.give_up_on(receiver)
             return False
         has_added = "edit" in receiver.kinds and outbox.add_edits(self._ledger, receiver)
-        if not outbox.due(receiver, 1) or not self._lease.hold():
+        if not outbox.due(receiver, 1) or not self.takes_turn():
             return has_added
         attempts: list[Attempt] = []
         status = None
@@ -70,27 +71,29 @@ class Courier:
             outbox.give_up_on(receiver)
         return not any(attempt.problem for attempt in attempts)
 
+    def takes_turn(self) -> bool:
+        """Whether this worker is the one that serves the receiver now."""
+        return self._lease.hold()
+
     def details(self) -> dict[str, str]:
         """Raises `Unavailable` while the receiver is not taking its messages."""
-        name = self._receiver.name
-        if self._outbox.is_gone(self._receiver):
-            raise Unavailable(f"{name} answered 410 Gone; `ripplewire webhooks --retry` sends to it again")
         if problem := self._outbox.problem_of(self._receiver):
-            raise Unavailable(f"{name} is being retried: {problem}")
-        return {"receiver": name}
+            raise Unavailable(f"{self._receiver.name} {problem}")
+        return {"receiver": self._receiver.name}
 
     def _send(self, message: Message) -> tuple[Attempt, int | None]:
         timestamp = int(time.time())
+        body = for_slack(message.body) if self._receiver.format == "slack" else message.body
         headers = {
             "content-type": "application/json",
             "user-agent": "Ripplewire",
             "webhook-id": message.id,
             "webhook-timestamp": str(timestamp),
-            "webhook-signature": signature(self._receiver.secrets, message.id, timestamp, message.body),
+            "webhook-signature": signature(self._receiver.secrets, message.id, timestamp, body),
         }
         try:
             # Streamed, so that a reply's body is never read, however long or slow it is.
-            with self._http.stream("POST", self._receiver.url, content=message.body, headers=headers) as response:
+            with self._http.stream("POST", self._receiver.url, content=body, headers=headers) as response:
                 status, retry_after = response.status_code, response.headers.get("retry-after", "")
         except httpx.HTTPError as error:
             return self._failed(message, f"{type(error).__name__}: {error}"[:200]), None

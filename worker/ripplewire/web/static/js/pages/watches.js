@@ -1,21 +1,38 @@
 // Standing questions, and how edits changed their answers.
 
 import { get, inNamespace, request } from "../api.js";
+import { cause, oldToNew } from "../causes.js";
 import { answerView } from "../chain.js";
-import { button, checkbox, field, textInput, writing } from "../controls.js";
+import { button, checkbox, field, tabs, textInput, writing } from "../controls.js";
 import { openForm } from "../dialog.js";
 import { h } from "../dom.js";
-import { evidenceLink } from "../evidence.js";
 import { moment, sentence } from "../format.js";
 import { repeat } from "../pacing.js";
 import { PAGE, pagedList } from "../paged.js";
-import { badge, card, nothing, notice, pageHeader, since, transition } from "../parts.js";
+import { badge, card, notice, pageHeader, since } from "../parts.js";
 import { go, href } from "../place.js";
+import { staleRefs } from "../stale-refs.js";
 import { empty, region } from "../states.js";
+import { subscribe } from "./alerts.js";
 
 const EVERY = 1500;
 
-export const watchesPage = ({ id }, signal) => (id ? oneWatch(id, signal) : allWatches(signal));
+export function watchesPage({ id, show }, signal) {
+  if (id) return oneWatch(id, signal);
+  const ofStale = show === "stale";
+  return [
+    pageHeader(
+      "Watches",
+      "Standing questions, answered again when an edit touches them.",
+      writing(button("New watch", newWatch)),
+    ),
+    tabs("View", [
+      ["Watches", href("watches"), !ofStale],
+      ["Stale refs", href("watches", { show: "stale" }), ofStale],
+    ]),
+    ofStale ? staleRefs(signal) : allWatches(signal),
+  ];
+}
 
 export async function startWatching(asked) {
   const body = inNamespace({ ...asked, strict: asked.strict ? true : undefined });
@@ -30,6 +47,7 @@ function newWatch() {
       textInput("question", { required: true }),
       "It is answered again whenever an edit touches what its answer read.",
     ),
+    field("Ref", textInput("ref"), "Optional. Your own reference, such as an article’s id."),
     checkbox("strict", "Use only the ledger, never the model’s memory"),
   );
 }
@@ -54,14 +72,11 @@ function allWatches(signal) {
       empty("edits", "No answer has changed", "Changes appear here within moments of the edit that caused them."),
   });
   repeat(() => Promise.all([refreshWatches(), refreshChanges()]), EVERY, signal);
-  return [
-    pageHeader(
-      "Watches",
-      "Standing questions, answered again when an edit touches them.",
-      writing(button("New watch", newWatch)),
-    ),
-    h(".halves", card("Watching", null, watches), card("Ripples", h("span.muted", "Answers that changed"), changes)),
-  ];
+  return h(
+    ".halves",
+    card("Watching", null, watches),
+    card("Ripples", h("span.muted", "Answers that changed"), changes),
+  );
 }
 
 function watchRow(watch) {
@@ -77,30 +92,15 @@ function watchRow(watch) {
     ),
     h(
       "p.detail",
+      watch.ref && [h("code", watch.ref), " · "],
       watch.at && `True at ${moment(watch.at)} · `,
       last ? ["Changed ", since(last.changed_at)] : ["Unchanged; added ", since(watch.created_at)],
     ),
   );
 }
 
-function changeRow(change, heading) {
-  const side = (text, status) => (text == null ? nothing(status) : h("bdi", text));
-  return h(
-    "li",
-    heading,
-    h("p.watch-answer", transition(side(change.old, change.old_status), side(change.new, change.new_status))),
-    h("p.detail", since(change.changed_at), " · ", cause(change)),
-  );
-}
-
-function cause({ trigger, cause: event }) {
-  if (!event) return trigger === "date" ? "a dated fact began or ended" : "answered again";
-  const object = event.object ?? event.object_id;
-  const key = [event.subject ?? event.subject_id, event.relation].filter(Boolean).join(" · ");
-  const what =
-    { retract: "a retraction", alias: `${key} = ${object}`, end: `${key} ended` }[event.op] ?? `${key} → ${object}`;
-  return [trigger === "date" ? "a date was reached: " : "caused by ", evidenceLink(event.source, event.id, what)];
-}
+const changeRow = (change, heading) =>
+  h("li", heading, oldToNew(change), h("p.detail", since(change.changed_at), " · ", cause(change)));
 
 function oneWatch(id, signal) {
   const path = `v1/watches/${encodeURIComponent(id)}`;
@@ -111,7 +111,7 @@ function oneWatch(id, signal) {
     openForm(
       { title: "Stop watching?", verb: "Stop watching", kind: "danger", submit },
       h("p.statement", watch.question),
-      h("p.muted", "No fact is changed."),
+      h("p.muted", "Its subscriptions end too. No fact is changed."),
     );
   }
 
@@ -123,7 +123,10 @@ function oneWatch(id, signal) {
       watch.stale &&
         watch.status !== "queued" &&
         notice("info", "An edit has touched this answer. It is being checked again."),
-      answerView(watch, writing(button("Stop watching", () => remove(watch)))),
+      answerView(watch, [
+        writing(button("Send alerts", () => subscribe(watch))),
+        writing(button("Stop watching", () => remove(watch))),
+      ]),
       card(
         "Changes",
         null,
