@@ -19,6 +19,7 @@ from ripplewire_producers.replies import QuestionRequest
 if TYPE_CHECKING:
     import redis
 
+    from ripplewire.answering.directory import Directory
     from ripplewire.answering.engine import Engine
     from ripplewire.answering.outcome import Outcome
     from ripplewire.extraction.extractor import Extractor
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from ripplewire.index.indexer import Indexer
     from ripplewire.models.local import LocalModel
     from ripplewire.models.server import ServerModel
+    from ripplewire.models.tagging import Tagger
     from ripplewire.work.broker import Broker
     from ripplewire.work.heartbeats import Heartbeats
     from ripplewire_producers.publisher import Publisher
@@ -177,23 +179,35 @@ class Core:
 
     @property
     @_once
+    def tagger(self) -> "Tagger":
+        from ripplewire.models.tagging import NameTagger
+
+        return NameTagger(self.settings.tagger)
+
+    @property
+    @_once
+    def directory(self) -> "Directory":
+        from ripplewire.answering.directory import Directory
+
+        return Directory()
+
+    @property
+    @_once
     def engine(self) -> "Engine":
         from ripplewire.answering.engine import Engine
 
-        return Engine(self.database, self.model, self.encoder, self.reranker, self.vectors)
+        return Engine(self.database, self.model, self.encoder, self.reranker, self.vectors, directory=self.directory)
 
     @property
     @_once
     def extractor(self) -> "Extractor":
-        from ripplewire.answering.directory import Directory
         from ripplewire.extraction.asked_judge import AskedJudge
         from ripplewire.extraction.extractor import Extractor, Models
         from ripplewire.index.embeddings import Embeddings
         from ripplewire.models.entailment import EntailmentJudge
         from ripplewire.models.judging import Panel
-        from ripplewire.models.tagging import NameTagger
 
         settings = self.settings
         judge = Panel([AskedJudge(self.model) if name == "llm" else EntailmentJudge(name) for name in settings.judges])
-        tagger, embeddings = NameTagger(settings.tagger), Embeddings(self.encoder)
-        return Extractor(Models(judge, tagger, self.model, embeddings, settings.question_timeout), Directory())
+        models = Models(judge, self.tagger, self.model, Embeddings(self.encoder), settings.question_timeout)
+        return Extractor(models, self.directory)

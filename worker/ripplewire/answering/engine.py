@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from ripplewire.answering.dating import Strategy, on_its_day, when_its_dates_move
 from ripplewire.answering.demonstrations.pool import Pool
 from ripplewire.answering.dialogue import Dialogue
+from ripplewire.answering.directory import Directory
 from ripplewire.answering.inquiry import Inquiry, Studies
 from ripplewire.answering.memo import Memo
 from ripplewire.answering.options import DEFAULT_STRATEGY, check_options
@@ -43,13 +44,14 @@ class Engine:
         reranker: Reranker,
         vectors: VectorSearch,
         demos_from: str | None = None,
+        directory: Directory | None = None,
     ) -> None:
         """With `demos_from`, every question uses that namespace's demonstrations in place of its own."""
         self._demos_from = demos_from
         self._database = database
         self._model = model
         self._vectors = vectors
-        self._studies = Studies(encoder, reranker)
+        self._studies = Studies(encoder, reranker, directory)
 
     def answer(self, snapshot: Snapshot, request: QuestionRequest, deadline: float) -> Outcome:
         """Every hop is read from `snapshot`. `deadline` is on the `time.monotonic` clock.

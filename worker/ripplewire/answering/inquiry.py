@@ -48,10 +48,10 @@ class _Recent(Generic[T]):
 class Studies:
     """What a process has worked out from demonstrations and relation names, shared by its threads."""
 
-    def __init__(self, encoder: Encoder, reranker: Reranker) -> None:
+    def __init__(self, encoder: Encoder, reranker: Reranker, directory: Directory | None = None) -> None:
         self.reranker = reranker
         self.embeddings = Embeddings(encoder)
-        self.directory = Directory()
+        self.directory = directory or Directory()
         self.pools: _Recent[list[Demonstration]] = _Recent(8)
         self.lexicons: _Recent[Lexicon] = _Recent(8)
         self.vocabularies: _Recent[Vocabulary] = _Recent(32)
