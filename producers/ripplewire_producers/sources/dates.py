@@ -30,7 +30,8 @@ _YEAR_FIRST = re.compile(r"(\d{4}) ?[./年-] ?(\d\d?)(?: ?[./月-] ?(\d\d?))?[.�
 _UNSEPARATED = re.compile(r"([12]\d{3})(\d\d)(\d\d)")
 _YEAR_AS_FLOAT = re.compile(r"(\d{4})\.0")
 _MONTH_AND_YEAR = re.compile(r"(\d\d?)[./-](\d{4})")
-_SERIAL = re.compile(r"\d{5}([.,]\d+)?")
+_SERIAL = re.compile(r"(\d{5}|2958465)([.,]\d+)?")  # The long one is the last day of 9999.
+_STILL_OPEN = frozenset({"present", "current", "ongoing", "open", "incumbent", "infinity", "+infinity", "inf", "∞"})
 _EXCEL_EPOCH = date(1899, 12, 30)
 
 
@@ -43,6 +44,10 @@ def month_number(word: str) -> int | None:
     word = word.lower()
     fits = {n for names in _MONTH_NAMES for n, name in enumerate(names.split(), 1) if name.startswith(word)}
     return fits.pop() if len(word) >= 3 and len(fits) == 1 else None
+
+
+def is_open_end(written: str) -> bool:
+    return written.strip().lower() in _STILL_OPEN
 
 
 def order_shown_by(written: str) -> DateOrder | None:
@@ -64,6 +69,8 @@ def iso_date(written: str, field: str, order: DateOrder | None = None, years_fro
         return written.strip()
     except InvalidInput:
         text = _tidy(written[:100])
+    if text == "-infinity" and field == "valid_from":
+        return "0001-01-01T00:00:00Z"
     try:
         if _SERIAL.fullmatch(text):
             return _from_serial(float(text.replace(",", ".")))
@@ -75,7 +82,7 @@ def iso_date(written: str, field: str, order: DateOrder | None = None, years_fro
         result = "-".join(numbers) + (_time_of_day(clock) if clock else "")
     except InvalidInput:
         raise
-    except ValueError:
+    except (ValueError, OverflowError):
         result = ""
     try:
         parse_moment(result)

@@ -14,19 +14,22 @@ from ripplewire_producers.errors import RipplewireError
 from ripplewire_producers.events import event_fields
 from ripplewire_producers.moments import time_zone
 from ripplewire_producers.sources.files.content import open_content
-from ripplewire_producers.sources.files.reading import EventFile, FileOptions
+from ripplewire_producers.sources.files.reading import EventFile, FileOptions, RepeatedId
 from ripplewire_producers.sources.files.rows import Row, UnreadableFile
-from ripplewire_producers.submissions import Rejection, submit
+from ripplewire_producers.submissions import Rejection, reject, submit
 
 if TYPE_CHECKING:
     from ripplewire_producers.client import Client
+    from ripplewire_producers.replies import Receipt
 
 _BATCH = 1_000
+_PROBE_SECONDS = 2
 _PROBLEMS_SHOWN = 100
 _SUPERSEDED_SHOWN = 10
 _EVENTS_SHOWN = 20
 _KEPT_FOR_JSON = 1_000
-_SHOWN_FIELDS = ("op", "subject", "subject_id", "relation", "object", "object_id", "valid_from", "valid_to", "time")
+_DATES = ("valid_from", "valid_to", "time", "embargo_until")
+_SHOWN_FIELDS = ("op", "subject", "subject_id", "relation", "object", "object_id", *_DATES)
 
 
 class _FileRun(ABC):
@@ -63,7 +66,7 @@ class _FileRun(ABC):
             if self._counts:
                 note(f"Stopped after {self._totals()}. Publishing the same files again is harmless.")
             raise
-        summary |= {"format": file.format, "remarks": list(file.remarks)}
+        summary |= {"format": file.format, "remarks": [*file.remarks, *self._remarks()]}
         for remark in summary["remarks"] if summary["rows"] else ["it holds no events"]:
             note(f"{name}: {remark}")
         return None
@@ -73,6 +76,10 @@ class _FileRun(ABC):
 
     @abstractmethod
     def _take(self, name: str, rows: Sequence[Row]) -> None: ...
+
+    def _remarks(self) -> list[str]:
+        """On the file that was just read."""
+        return []
 
     def _refuse(self, name: str, row: Row, field: str | None, reason: str | None) -> None:
         if row.problem:
@@ -103,6 +110,11 @@ class Publication(_FileRun):
         self._wait = wait
         self._superseded: list[dict[str, Any]] = []
         self._superseded_count = 0
+        self._repeat = _Repeat()
+
+    def read(self, path: str) -> None:
+        self._repeat = _Repeat()
+        super().read(path)
 
     @property
     def has_failures(self) -> bool:
@@ -110,7 +122,7 @@ class Publication(_FileRun):
 
     def report(self) -> None:
         if self._as_json:
-            summary = self._summary("accepted", "recorded", "duplicate", "conflict", "rejected")
+            summary = self._summary("accepted", "embargoed", "recorded", "duplicate", "conflict", "rejected")
             print_json(summary | {"superseded": self._superseded_count, "superseded_events": self._superseded})
         elif self._counts or not self.has_failures:
             say(self._totals())
@@ -124,8 +136,13 @@ class Publication(_FileRun):
             note("`ripplewire refused` lists the refused events.")
 
     def _take(self, name: str, rows: Sequence[Row]) -> None:
-        receipts = self._client.publish([row.value for row in rows], wait=self._wait)
+        if not self._repeat.has_begun and not self._wait:
+            self._repeat.is_likely = self._is_recorded(rows[0].value)
+        receipts = self._client.publish([row.value for row in rows], wait=self._wait or self._repeat.is_likely)
+        self._repeat.hear(receipts)
         for row, receipt in zip(rows, receipts, strict=True):
+            if receipt.status == "accepted" and isinstance(row.problem, RepeatedId):
+                receipt.status = "conflict"  # The ledger will keep the first.
             self._counts[receipt.status] += 1
             if receipt.refused:
                 self._refuse(name, row, receipt.field, receipt.reason)
@@ -136,6 +153,47 @@ class Publication(_FileRun):
                     what = " > ".join(str(event[part]) for part in ("subject", "relation", "object") if part in event)
                     remark = f"{name}, {row.place}: {what or receipt.id} is {describe_superseded(receipt)}"
                     self._superseded.append({"file": name, "line": row.line, "remark": remark, "receipt": receipt})
+
+    def _is_recorded(self, event: dict[str, Any]) -> bool:
+        """Only receipts that were waited for tell of duplicates, so a file that was published before is waited for."""
+        identity = {part: str(event[part]) for part in ("namespace", "source", "id") if event.get(part)}
+        try:
+            self._client.request("GET", "/v1/event", params=identity, timeout=_PROBE_SECONDS)
+        except RipplewireError:
+            return False
+        return True
+
+    def _remarks(self) -> list[str]:
+        if not (changed := self._repeat.changed_since):
+            return []
+        return [
+            f"all of it was published before, so nothing changes, though other events have since replaced {changed:,} "
+            "of its values. If this table is what its source now says, publish it with --snapshot --source NAME"
+        ]
+
+
+class _Repeat:
+    """Whether a file is all duplicates, and how many of its values later events have replaced."""
+
+    def __init__(self) -> None:
+        self.has_begun = False
+        self.is_likely = False
+        self._is_all_duplicates = True
+        self._last_position = 0
+        self._replaced_by: list[int] = []
+
+    def hear(self, receipts: Sequence["Receipt"]) -> None:
+        self.has_begun = True
+        self._is_all_duplicates &= all(receipt.status in ("duplicate", "rejected") for receipt in receipts)
+        self.is_likely &= self._is_all_duplicates
+        if self._is_all_duplicates:
+            self._last_position = max(self._last_position, *(receipt.position or 0 for receipt in receipts))
+            self._replaced_by += [receipt.superseded_by.position for receipt in receipts if receipt.superseded_by]
+
+    @property
+    def changed_since(self) -> int:
+        later = sum(position > self._last_position for position in self._replaced_by)
+        return later if self._is_all_duplicates else 0
 
 
 class DryRun(_FileRun):
@@ -167,6 +225,8 @@ class DryRun(_FileRun):
     def _take(self, name: str, rows: Sequence[Row]) -> None:
         for row in rows:
             item = submit(row.value, self._zone)
+            if row.problem and not isinstance(item, Rejection):
+                item = reject(row.value, row.problem)
             if isinstance(item, Rejection):
                 self._counts["rejected"] += 1
                 self._refuse(name, row, item.field, item.reason)
@@ -174,7 +234,7 @@ class DryRun(_FileRun):
             self._counts["valid"] += 1
             if self._as_json or len(self._first) < _EVENTS_SHOWN:
                 event = event_fields(item.event)
-                for part in ("time", "valid_from", "valid_to"):
+                for part in _DATES:
                     if moment := getattr(item.event, part):
                         event[part] = moment.text(self._zone)
                 if self._as_json:
@@ -185,4 +245,4 @@ class DryRun(_FileRun):
 
 
 def _good_first(count: tuple[str, int]) -> int:
-    return ("valid", "recorded", "accepted", "duplicate", "conflict", "rejected").index(count[0])
+    return ("valid", "recorded", "accepted", "embargoed", "duplicate", "conflict", "rejected").index(count[0])

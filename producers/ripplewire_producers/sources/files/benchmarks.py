@@ -23,7 +23,7 @@ def distinct_edits(cases: Iterable[Row]) -> Iterator[Row]:
             edits = edits_of(row.value)
         except (LookupError, TypeError, AttributeError):
             reason = "each edit needs a subject, a prompt and a target_new"
-            yield row._replace(problem=InvalidInput("requested_rewrite", reason))
+            yield row._replace(value=str(row.value), problem=InvalidInput("requested_rewrite", reason))
             continue
         for edit in edits:
             if (mark := hashlib.sha256(ascii(edit).encode()).digest()[:12]) not in seen:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
+from shlex import quote
 
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.events import FIELDS
@@ -13,6 +14,8 @@ from ripplewire_producers.sources.files.rows import UnreadableFile
 COLUMN_FIELDS = FIELDS | {"target_source", "target_id"}
 # Stands for a column that is kept under its own name in `meta`.
 EXTRA = ""
+# Stands for a column of a wide table that holds a relation. A row keeps those under this key, as (column, cell).
+CELLS = "\0cells"
 _SYNONYMS = {
     "op": ("operation",),
     "subject": ("entity",),
@@ -30,6 +33,15 @@ _SYNONYMS = {
 def squeezed(name: str) -> str:
     """Without case, spacing or punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()) or name.strip()
+
+
+def listed(header: Sequence[str]) -> str:
+    return ", ".join(cell for cell in header if cell)[:300]
+
+
+def wide_table_hint(header: Sequence[str]) -> str:
+    example = next((cell for cell in header if squeezed(cell).endswith("name")), "COLUMN")
+    return f"If each row is an entity and each column a relation, name the column of names: --key {quote(example)}"
 
 
 _OWN_NAMES = {squeezed(field): field for field in COLUMN_FIELDS}
@@ -52,6 +64,10 @@ class ColumnMap:
             target = _OWN_NAMES[squeezed(field)]
             self._mapped[squeezed(column)] = EXTRA if target == "meta" else target
             self._written[squeezed(column)] = column
+
+    def signature(self) -> str:
+        """Differs between layouts that make another number of events from one row."""
+        return ""
 
     def field_of_key(self, key: str) -> str:
         """For JSON, where a key that is no field stays as it is, to be refused by name."""
@@ -80,10 +96,9 @@ class ColumnMap:
     def check(self, header: Sequence[str]) -> None:
         """Stops at a header that would be misread."""
         fields, names = self.fields_of(header), [squeezed(cell) for cell in header]
-        listed = ", ".join(cell for cell in header if cell)[:300]
         for name, column in self._written.items():
             if name not in names:
-                raise UnreadableFile(f"--map names the column {column!r}, but the columns are: {listed}")
+                raise UnreadableFile(f"--map names the column {column!r}, but the columns are: {listed(header)}")
         unused = {name: field for name, field in _OWN_NAMES.items() if field not in fields}
         for cell, name, field in zip(header, names, fields, strict=True):
             if field and fields.count(field) > 1:
@@ -95,4 +110,14 @@ class ColumnMap:
                 )
         for needed in () if "op" in fields else ("relation", "object"):
             if needed not in fields and f"{needed}_id" not in fields:
-                raise UnreadableFile(f"no column holds {needed}; name one of {listed} with --map {needed}=COLUMN")
+                raise UnreadableFile(
+                    f"no column holds {needed}; name one of {listed(header)} with --map {needed}=COLUMN. "
+                    + wide_table_hint(header)
+                )
+
+    def no_header(self, widest: Sequence[str]) -> str:
+        return (
+            f"no header names the columns subject, relation and object (found: {listed(widest)}). "
+            f"{wide_table_hint(widest)}. If each row is one fact, use --map subject=COLUMN and so on. "
+            "For sentences, use `ripplewire publish-text`; for garbled text, --encoding"
+        )

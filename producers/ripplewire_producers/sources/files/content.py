@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import io
 import shutil
 import sys
 import tempfile
@@ -22,10 +23,10 @@ class Content:
         self._readers: list[IO[bytes]] = []
         with path.open("rb") as file:
             self._is_gzipped = file.read(2) == b"\x1f\x8b"
-        digest, self._size = hashlib.sha256(), 0
+        digest, self.size = hashlib.sha256(), 0
         for chunk in self.chunks():
             digest.update(chunk)
-            self._size += len(chunk)
+            self.size += len(chunk)
         self.digest = digest.hexdigest()
 
     @contextmanager
@@ -48,24 +49,30 @@ class Content:
 
     def fraction_read(self) -> float:
         """How far the longest-running reader has come."""
-        return self._readers[0].tell() / self._size if self._readers and self._size else 1.0
+        return self._readers[0].tell() / self.size if self._readers and self.size else 1.0
 
 
 @contextmanager
-def open_content(name: str) -> Iterator[Content]:
-    """`-` is standard input. A pipe is copied to a temporary file, since ids depend on the whole content."""
+def open_content(file: str | bytes) -> Iterator[Content]:
+    """A path, `-` for standard input, or the bytes. A pipe is copied, since ids depend on the whole content."""
     with ExitStack() as stack:
-        path = Path(name)
         try:
-            if name == "-" or not path.is_file():
-                pipe = sys.stdin.buffer if name == "-" else stack.enter_context(path.open("rb"))
-                copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="ripplewire-"))
-                shutil.copyfileobj(pipe, copy)
-                copy.flush()
-                path = Path(copy.name)
+            if isinstance(file, bytes):
+                path = _copied(io.BytesIO(file), stack)
+            elif file == "-":
+                path = _copied(sys.stdin.buffer, stack)
+            elif not (path := Path(file)).is_file():
+                path = _copied(stack.enter_context(path.open("rb")), stack)
             content = Content(path)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise UnreadableFile(f"the gzip data is damaged or cut short ({error})") from None
         except OSError as error:
             raise UnreadableFile(error.strerror or str(error)) from None
         yield content
+
+
+def _copied(pipe: IO[bytes], stack: ExitStack) -> Path:
+    copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="ripplewire-"))  # noqa: SIM115
+    shutil.copyfileobj(pipe, copy)
+    copy.flush()
+    return Path(copy.name)

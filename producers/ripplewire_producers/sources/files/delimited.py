@@ -16,6 +16,8 @@ from ripplewire_producers.sources.files.tables import HEADER_WITHIN
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _MOST_LINES_IN_A_ROW = 500
+_BETWEEN_CELLS = {",": r"(?!(?<=\d),\d{3}\b),(?! )", ";": ";(?! )", "\t": "\t", "|": r"\|(?! )"}
+_QUOTED = re.compile(r'"[^"]*"')
 
 
 def find_separator(head: str, columns: ColumnMap) -> str:
@@ -29,16 +31,20 @@ def find_separator(head: str, columns: ColumnMap) -> str:
 
 
 def read_cells(text: IO[str], separator: str) -> Iterator[Row]:
-    """A quote that is never closed spoils its own line, and does not swallow the rows after it."""
+    """A stray quote spoils its own line, and does not swallow the rows after it."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
     lines = _Lines(text)
     number = 1
+    widest = 0
     while True:
         lines.taken.clear()
         try:
             cells = next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), None)
             if cells is None:
                 return
+            if len(lines.taken) > 1 and _swallows_rows(lines.taken, cells, separator, widest):
+                raise csv.Error
+            widest = max(widest, len(cells))
             is_cut = lines.taken and len(lines.taken[-1]) >= LONGEST_ROW
             yield Row(number, cells, TOO_LONG if is_cut else None)
         except csv.Error:
@@ -76,6 +82,21 @@ class _Lines:
         while len(rest) == LONGEST_ROW and not rest.endswith("\n"):
             rest = self._text.readline(LONGEST_ROW)
         return line
+
+
+def _swallows_rows(lines: list[str], cells: list[str], separator: str, widest: int) -> bool:
+    """Whether a value of several lines is really rows, from one stray quote to another such as the inch in 12".
+
+    Then its first line and a later one each have a row's separators. Those of prose and figures do not count.
+    """
+    tight = re.compile(_BETWEEN_CELLS[separator])
+    if not tight.search(lines[0]):
+        tight = re.compile(re.escape(separator))
+    first, *later = (len(tight.findall(_QUOTED.sub("", line))) for line in lines)
+    swallowed = sum(len(tight.findall(cell)) for cell in cells if "\n" in cell)
+    fewest = max(1, min(2, widest - 1))
+    is_a_row = first >= fewest and max(later) >= min(first, max(fewest, widest - 1))
+    return is_a_row and swallowed >= fewest
 
 
 def _misquoted(number: int, line: str, separator: str) -> Row:

@@ -18,7 +18,10 @@ _CHUNK = 1 << 18
 _DECODER = json.JSONDecoder(parse_float=WrittenNumber)
 _BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a\x1e]|(?:#|//|```).*\n|```$)*+")
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"|[][{},]')
-_WRAPPER = re.compile(r'\s*\{\s*"(?:events|data|items|records|rows|edits|facts)"\s*:\s*(?=\[)')
+_WRAPPER_KEYS = ("events", "data", "items", "records", "rows", "edits", "facts")
+_WRAPPER = re.compile(rf'\s*\{{\s*"(?:{"|".join(_WRAPPER_KEYS)})"\s*:\s*(?=\[)')
+# Stands for a wrapper's opening, so that what follows its first array can be read as an object.
+_EMPTY_WRAPPER = '{"events": []'
 _COMMENTS = ("#", "//", "```")
 TOO_LONG = InvalidInput(None, f"the row is past the limit of {LONGEST_ROW:,} characters")
 
@@ -33,10 +36,28 @@ def looks_like_json(head: str) -> bool:
 
 def has_one_value_a_line(head: str) -> bool:
     lines = _significant_lines(head)
+    if _WRAPPER.match(lines[0]):
+        return len(lines) > 1 and not _parsed(1, lines[0]).problem and lines[1].startswith("{")
     if _WRAPPER.match(head) or re.match(r"\s*\[\s*([]{]|$)", lines[0]):
         return False
     whole = [line for line in lines if line.startswith("{") and line.rstrip(", \t").endswith("}")]
     return bool(whole) or len(lines) < 2
+
+
+def unwrapped(row: Row) -> Iterator[Row]:
+    """The items of an object like {"events": [...]}, in every array of events that it has. Any other row as it is."""
+    wrapper = row.value
+    first_key = next(iter(wrapper), None) if isinstance(wrapper, dict) else None
+    if first_key not in _WRAPPER_KEYS or not isinstance(wrapper[first_key], list):
+        yield row
+        return
+    for key, items in wrapper.items():
+        if isinstance(items, list) and (key in _WRAPPER_KEYS or any(map(_is_event, items))):
+            yield from (row._replace(value=item) for item in items)
+
+
+def _is_event(item: object) -> bool:
+    return isinstance(item, dict) and not item.keys().isdisjoint(("subject", "subject_id", "op", "specversion"))
 
 
 def read_lines(text: IO[str]) -> Iterator[Row]:
@@ -54,25 +75,28 @@ def read_lines(text: IO[str]) -> Iterator[Row]:
 def read_document(text: IO[str]) -> Iterator[Row]:
     """The items of arrays, and objects that stand alone. A broken item is skipped by its brackets."""
     buffer = text.read(_CHUNK)
-    wrapper = _WRAPPER.match(buffer)
-    start = wrapper.end() if wrapper else 0
+    start = 0
     line = 1
     counted = 0  # How far into the buffer `line` has counted.
-    in_array = is_whole = False
+    in_array = in_wrapper = is_whole = False
     while True:
         start = _BETWEEN.match(buffer, start).end()  # type: ignore[union-attr]
         line += buffer.count("\n", counted, start)
         counted = start
+        if not in_array and not in_wrapper and (wrapper := _WRAPPER.match(buffer, start)):
+            start, in_array, in_wrapper = wrapper.end() + 1, True, True
+            continue
         if start < len(buffer) and buffer[start] == ("]" if in_array else "["):
-            if in_array and wrapper:
-                return
             in_array = not in_array
             start += 1
+            if in_wrapper:
+                buffer, start, counted = _EMPTY_WRAPPER + buffer[start:], 0, 0
             continue
         row, end = _next_item(buffer, start, line)
         if row and (end < len(buffer) or is_whole):
             yield row
             start = end
+            in_wrapper = in_wrapper and in_array
         elif len(buffer) - start > LONGEST_ROW:
             yield Row(line, buffer[start:], InvalidInput(None, f"{TOO_LONG}, so the rest of the file was not read"))
             return

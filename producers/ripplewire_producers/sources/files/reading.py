@@ -1,5 +1,6 @@
 """One file, whatever its format, as a stream of events."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,18 +8,21 @@ from functools import cached_property
 from typing import Any
 
 from ripplewire_producers.errors import InvalidInput
+from ripplewire_producers.events import dump_event
 from ripplewire_producers.limits import FIELD_BYTES
-from ripplewire_producers.sources.dates import AmbiguousOrder, DateOrder, iso_date, order_shown_by
+from ripplewire_producers.sources.dates import AmbiguousOrder, DateOrder, is_open_end, iso_date, order_shown_by
 from ripplewire_producers.sources.files import benchmarks, delimited, json_rows
-from ripplewire_producers.sources.files.columns import EXTRA, ColumnMap
+from ripplewire_producers.sources.files.columns import CELLS, EXTRA, ColumnMap, wide_table_hint
 from ripplewire_producers.sources.files.content import Content
 from ripplewire_producers.sources.files.encoding import detect_encoding, open_text, undecodable
 from ripplewire_producers.sources.files.rows import Row, UnreadableFile
 from ripplewire_producers.sources.files.tables import read_table
+from ripplewire_producers.sources.files.wide import Unpivoter, WideColumns
 from ripplewire_producers.sources.files.workbooks import read_workbook
 from ripplewire_producers.text import storable
 
-_DATE_FIELDS = ("time", "valid_from", "valid_to")
+_DATE_FIELDS = ("time", "valid_from", "valid_to", "embargo_until")
+_DATED_OPS = ("", "set", "add", "end")
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file",
     b"%PDF": "a PDF",
@@ -31,7 +35,7 @@ _OTHER_FORMATS = {
 
 @dataclass(frozen=True)
 class FileOptions:
-    """`namespace` and `source` are for the rows that name none."""
+    """`namespace`, `source`, `op`, `valid_from` and `embargo_until` are for the rows that name none."""
 
     namespace: str = "default"
     source: str | None = None
@@ -40,6 +44,13 @@ class FileOptions:
     years_from: int | None = None
     encoding: str | None = None
     sheet: str | None = None
+    op: str | None = None
+    valid_from: str | None = None
+    embargo_until: str | None = None
+
+
+class RepeatedId(InvalidInput):
+    """The row is well formed, but an earlier one has its id and other content."""
 
 
 class EventFile:
@@ -49,12 +60,15 @@ class EventFile:
         # What was understood, known once rows have been read. Remarks are choices that the user may want to change.
         self.format = ""
         self.remarks: dict[str, None] = {}
+        self.relations: set[str] = set()  # of a wide table's columns
+        self._own_ids: dict[int, tuple[int, int]] = {}
 
     def rows(self) -> Iterator[Row]:
         """The value of a row with a problem is an event that is sure to be refused, and so kept for inspection."""
-        for number, row in enumerate(self._as_written(), 1):
-            event_id = f"{self._content.digest[:16]}-{number:09d}"
-            if row.problem or not isinstance(row.value, dict):
+        id_prefix = self._id_prefix()
+        for number, row in enumerate(self._one_event_each(), 1):
+            event_id = f"{id_prefix}-{number:09d}"
+            if not isinstance(row.value, dict):
                 problem = row.problem or InvalidInput(None, "an event must be a JSON object")
                 text = storable(str(row.value)[: FIELD_BYTES["text"] // 4])
                 stand_in = {"unreadable": f"{row.place}: {problem}", "text": text}
@@ -62,10 +76,33 @@ class EventFile:
             elif "specversion" in row.value:
                 if isinstance(data := row.value.get("data"), dict):
                     self._place_in_namespace(data)
-                yield row
+                    self._fill_in(data)
+                yield row._replace(problem=self._find_repeated_id(row.value, row.line))
             else:
+                has_own_id = not _is_blank(row.value.get("id"))
                 event = self._with_defaults(row.value, event_id)
-                yield Row(row.line, event, self._find_undecodable(event) or self._settle_dates(event), row.sheet)
+                trouble = row.problem or self._find_undecodable(event) or self._settle_dates(event)
+                if not trouble:
+                    self._fill_in(event)
+                    trouble = self._find_repeated_id(event, row.line) if has_own_id else None
+                yield Row(row.line, event, trouble, row.sheet)
+
+    def _id_prefix(self) -> str:
+        """Options that make other events of the same file also give them other ids."""
+        options = self._options
+        choices = (options.columns.signature(), options.op == "add", options.valid_from)
+        if not any(choices):
+            return self._content.digest[:16]
+        return hashlib.sha256(f"{self._content.digest}{choices!a}".encode()).hexdigest()[:16]
+
+    def _one_event_each(self) -> Iterator[Row]:
+        if not isinstance(columns := self._options.columns, WideColumns):
+            yield from self._as_written()
+            return
+        unpivoter = Unpivoter(columns, self._remark)
+        for row in self._as_written():
+            yield from unpivoter.events(row)
+        self.relations = unpivoter.relations
 
     def _as_written(self) -> Iterator[Row]:
         start, options = self._content.head()[:8], self._options
@@ -84,7 +121,8 @@ class EventFile:
                 by_line = json_rows.has_one_value_a_line(head)
                 self.format = f"{'JSON Lines' if by_line else 'JSON'}, {self._encoding}"
                 values = json_rows.read_lines(text) if by_line else json_rows.read_document(text)
-                yield from map(self._renamed, benchmarks.distinct_edits(values))
+                items = (item for value in values for item in json_rows.unwrapped(value))
+                yield from map(self._renamed, benchmarks.distinct_edits(items))
             else:
                 separator = delimited.find_separator(head, options.columns)
                 self.format = f"a table with {delimited.SEPARATORS[separator]}, {self._encoding}"
@@ -110,12 +148,16 @@ class EventFile:
             name = columns.field_of_key(key)
             if name == EXTRA:
                 extras[key] = value
+            elif name == CELLS:
+                event.setdefault(CELLS, []).append((key, value))
             elif name in event:
-                return row._replace(problem=InvalidInput(name, "is given twice"))
+                return row._replace(value=dump_event(written), problem=InvalidInput(name, "is given twice"))
             else:
                 event[name] = value
         if extras:
             event["meta"] = extras | ({"meta": event["meta"]} if "meta" in event else {})
+        if len(written) > 1 and event.keys().isdisjoint(("relation", "object", "op", CELLS)) and not self.remarks:
+            self._remark(wide_table_hint(list(written)))
         return row._replace(value=event)
 
     def _with_defaults(self, event: dict[str, Any], event_id: str) -> dict[str, Any]:
@@ -128,6 +170,32 @@ class EventFile:
             event["source"] = self._options.source
         self._place_in_namespace(event)
         return event
+
+    def _fill_in(self, event: dict[str, Any]) -> None:
+        options = self._options
+        if options.op and _is_blank(event.get("op")):
+            event["op"] = options.op
+        if options.embargo_until and _is_blank(event.get("embargo_until")):
+            event["embargo_until"] = options.embargo_until
+        if (
+            options.valid_from
+            and _is_blank(event.get("valid_from"))
+            and str(event.get("op") or "").strip().lower() in _DATED_OPS
+        ):
+            event["valid_from"] = options.valid_from
+
+    def _find_repeated_id(self, event: dict[str, Any], line: int) -> RepeatedId | None:
+        data = event["data"] if isinstance(event.get("data"), dict) else event
+        identity = hash((str(data.get("namespace")), str(event.get("source")), str(event.get("id"))))
+        content = hash(str(sorted(event.items())))
+        first_line, first_content = self._own_ids.setdefault(identity, (line, content))
+        if content == first_content:
+            return None
+        return RepeatedId(
+            "id",
+            f"{str(event.get('id'))[:60]!r} is also the id of line {first_line}, and each event needs its own; if the "
+            "column identifies the subject, use --map subject_id=id, or --map meta=id to keep it as an extra",
+        )
 
     def _place_in_namespace(self, event: dict[str, Any]) -> None:
         wanted = self._options.namespace
@@ -147,7 +215,8 @@ class EventFile:
         for name in _DATE_FIELDS:
             if isinstance(value := event.get(name), str | int | float) and value != "":
                 try:
-                    event[name] = self._date(str(value), name) if str(value).strip() else None
+                    is_open = name == "valid_to" and is_open_end(str(value))
+                    event[name] = self._date(str(value), name) if str(value).strip() and not is_open else None
                 except InvalidInput as error:
                     return error
         return None

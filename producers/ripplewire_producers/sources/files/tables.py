@@ -2,30 +2,23 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice, zip_longest
+from itertools import chain, islice, repeat, zip_longest
 from typing import Any
 
 from ripplewire_producers.errors import InvalidInput
-from ripplewire_producers.sources.files.columns import EXTRA, ColumnMap, squeezed
+from ripplewire_producers.sources.files.columns import CELLS, EXTRA, ColumnMap, squeezed
 from ripplewire_producers.sources.files.rows import Row, UnreadableFile
 from ripplewire_producers.text import load_json
 
 HEADER_WITHIN = 50
 # What spreadsheets and database exports write for a missing value. In a name, it is taken as written.
 _MISSING = frozenset({"null", "none", "nan", "nat", "n/a", "na", "#n/a", "\\n", "-", "--", "\u2013", "\u2014"})
-_STILL_OPEN = frozenset({"present", "current", "ongoing", "open", "incumbent"})
 _FREE_TEXT = frozenset({"subject", "relation", "object", "text", "id", "source", "namespace", EXTRA})
 _PADDING = " \t\n\r\xa0\u200b\u2009\u202f\u3000\ufeff\x1a"
 
 
 class NoHeader(UnreadableFile):
-    def __init__(self, widest: Sequence[str]) -> None:
-        found = f" (found: {', '.join(widest)[:200]})" if widest else ""
-        super().__init__(
-            f"no header names the columns subject, relation and object{found}; add one, or name the columns with "
-            "--map subject=COLUMN and so on. "
-            "For sentences, use `ripplewire publish-text`; for garbled text, --encoding"
-        )
+    """None of the first rows has the columns to read."""
 
 
 def read_table(cell_rows: Iterable[Row], columns: ColumnMap, remark: Callable[[str], None]) -> Iterator[Row]:
@@ -67,7 +60,7 @@ def _find_header(rows: Iterator[Row], columns: ColumnMap) -> list[str]:
             return cells
         widest = max(widest, [cell for cell in cells if cell], key=len)
     if widest:
-        raise NoHeader(widest)
+        raise NoHeader(columns.no_header(widest))
     return []
 
 
@@ -75,21 +68,19 @@ def _describe(header: Sequence[str], fields: Sequence[str], remark: Callable[[st
     for name, field in zip(header, fields, strict=True):
         if field == EXTRA and name:
             remark(f"the column {name!r} is kept under meta; if it holds a field, name it with --map")
-        elif squeezed(name) != squeezed(field):
+        elif CELLS not in fields and squeezed(name) != squeezed(field):
             remark(f"the column {name!r} is read as {field}")
 
 
 def _event(header: Sequence[str], fields: Sequence[str], cells: Sequence[str]) -> dict[str, Any]:
     event: dict[str, Any] = {}
     extras = {}
-    for name, field, cell in zip(header, fields, cells, strict=False):
-        if not cell or not name or _says_nothing(field, cell):
+    for name, field, cell in zip(header, fields, chain(map(_unescaped, cells), repeat("")), strict=False):
+        if name and field == CELLS:
+            event.setdefault(CELLS, []).append((name, cell))
+        elif not cell or not name or _says_nothing(field, cell):
             continue
-        if cell.startswith(("'=", "'+", "'-", "'@")):  # How exports keep a spreadsheet from running a formula.
-            cell = cell[1:]
-        elif cell.startswith('="') and cell.endswith('"') and cell.count('"') == 2:  # How they keep leading zeros.
-            cell = cell[2:-1]
-        if field == EXTRA:
+        elif field == EXTRA:
             extras[name] = cell
         else:
             event[field] = _json_or_text(cell) if field in ("meta", "target") else cell
@@ -103,10 +94,16 @@ def _event(header: Sequence[str], fields: Sequence[str], cells: Sequence[str]) -
     return event
 
 
+def _unescaped(cell: str) -> str:
+    if cell.startswith(("'=", "'+", "'-", "'@")):  # How exports keep a spreadsheet from running a formula.
+        return cell[1:]
+    if cell.startswith('="') and cell.endswith('"') and cell.count('"') == 2:  # How they keep leading zeros.
+        return cell[2:-1]
+    return cell
+
+
 def _says_nothing(field: str, cell: str) -> bool:
-    return field not in _FREE_TEXT and (
-        cell.lower() in _MISSING or (field == "valid_to" and cell.lower() in _STILL_OPEN)
-    )
+    return field not in _FREE_TEXT and cell.lower() in _MISSING
 
 
 def _json_or_text(cell: str) -> object:

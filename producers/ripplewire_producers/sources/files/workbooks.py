@@ -10,8 +10,10 @@ from typing import IO, Any
 
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.sources.files.columns import ColumnMap
+from ripplewire_producers.sources.files.number_formats import number_text
 from ripplewire_producers.sources.files.rows import Row, UnreadableFile
 from ripplewire_producers.sources.files.tables import NoHeader, read_table
+from ripplewire_producers.sources.files.wide import WideColumns
 
 # A workbook keeps its distinct texts in one table, which is held in memory.
 SHARED_TEXT_BYTES = 256_000_000
@@ -34,7 +36,7 @@ def read_workbook(
         headless, has_rows = [], False
         for sheet in sheets:
             try:
-                for row in read_table(_cells(sheet), columns, remark):
+                for row in read_table(_cells(sheet, isinstance(columns, WideColumns)), columns, remark):
                     has_rows = True
                     yield row
             except NoHeader as error:
@@ -44,7 +46,7 @@ def read_workbook(
     if headless and not has_rows:
         raise headless[0][1]
     for title, _ in headless:
-        remark(f"the sheet {title!r} has no header with subject, relation and object, and was passed over")
+        remark(f"the sheet {title!r} has no header with the columns to read, and was passed over")
 
 
 def _check_size(file: IO[bytes]) -> None:
@@ -54,17 +56,18 @@ def _check_size(file: IO[bytes]) -> None:
             raise UnreadableFile(f"its texts unpack to more than {SHARED_TEXT_BYTES:,} bytes; save it as CSV")
 
 
-def _cells(sheet: Any) -> Iterator[Row]:
+def _cells(sheet: Any, is_wide: bool) -> Iterator[Row]:
+    """A formula's error spoils a row that is one event. In a wide table it will spoil only its cell."""
     sheet.reset_dimensions()  # Some writers state too small a range.
     for number, cells in enumerate(sheet.iter_rows(), 1):
-        errors = [cell for cell in cells if cell.data_type == "e"]
+        errors = [cell for cell in cells if cell.data_type == "e" and not is_wide]
         problem = InvalidInput(errors[0].coordinate, f"holds the error {errors[0].value}") if errors else None
         texts = ["" if cell.value is None else cell_text(cell.value, cell.number_format or "") for cell in cells]
         yield Row(number, texts, problem, sheet.title)
 
 
 def cell_text(value: object, number_format: str) -> str:
-    """Dates at the precision shown; numbers in full, as per cent or with leading zeros where shown so."""
+    """Dates at the precision shown; numbers in full, with the unit and the leading zeros that are shown."""
     if isinstance(value, str):
         return re.sub(r"_x000D_\n?", "\n", value)
     shown = re.sub(r'"[^"]*"|\[[^]]*]|\\.', "", number_format).lower()
@@ -79,9 +82,5 @@ def cell_text(value: object, number_format: str) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
-        if "%" in shown:
-            return f"{value * 100:.13g}%"
-        if re.fullmatch(r"0+(\.0+)?", shown) and round(value, places := len(shown.partition(".")[2])) == value:
-            return f"{value:0{len(shown)}.{places}f}"
-        return str(value) if isinstance(value, int) else f"{value:.15g}"
+        return number_text(value, number_format)
     return str(value)
