@@ -1,7 +1,8 @@
 """The event format: from what a producer wrote to a checked `Event`."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
+from contextlib import suppress
 from datetime import UTC, date, tzinfo
 from decimal import Decimal
 from difflib import get_close_matches
@@ -15,17 +16,21 @@ from ripplewire_producers.moments import Moment, parse_end, parse_moment
 from ripplewire_producers.text import check_storable
 
 DEFAULT = "default"
-OPS = ("set", "add", "end", "retract", "alias")
+OPS = ("set", "add", "end", "retract", "alias", "rule")
 
 _NAME_FIELDS = frozenset({"subject", "relation", "object"})
 _TEXT_FIELDS = _NAME_FIELDS | {"subject_id", "object_id", "source", "id", "namespace", "text", "url"}
 _DATE_FIELDS = frozenset({"time", "valid_from", "valid_to", "embargo_until"})
 FIELDS = _TEXT_FIELDS | _DATE_FIELDS | {"op", "target", "meta"}
+# Apart from `FIELDS`, so that a table's column named "rank" or "values" stays an extra.
+RULE_FIELDS = frozenset({"values", "inverse", "for_source", "rank"})
+_HIGHEST_RANK = 1_000_000
 _FORBIDDEN = {
     "set": ("target",),
     "add": ("target",),
     "end": ("target", "valid_to"),
     "alias": ("target", "valid_to"),
+    "rule": ("subject", "subject_id", "object", "object_id", "valid_from", "valid_to", "target"),
     "retract": ("subject", "subject_id", "relation", "object", "object_id", "valid_from", "valid_to"),
 }
 
@@ -50,6 +55,7 @@ class Event(NamedTuple):
     url: str | None = None
     meta: str | None = None  # canonical JSON
     embargo_until: Moment | None = None  # never recorded: it says when to record the rest
+    rule: str | None = None  # those of `RULE_FIELDS` that were given, as canonical JSON
 
 
 def parse_event(raw: object, zone: tzinfo = UTC, default_id: str | None = None) -> Event:
@@ -72,11 +78,16 @@ def parse_event(raw: object, zone: tzinfo = UTC, default_id: str | None = None) 
             fields[name] = _canonical_meta(value)
         elif name == "target":
             fields[name] = value
+        elif name in RULE_FIELDS:
+            if value is not None and value != "":
+                fields.setdefault("rule", {})[name] = value
         else:
             raise _unknown_field(name)
     _check_shape(fields.get("op", "set"), fields)
     if "valid_to" in fields:
         fields["valid_to"] = parse_end(fields["valid_to"], zone, fields.get("valid_from"))
+    if "rule" in fields:
+        fields["rule"] = _canonical_rule(fields["rule"])
     if "target" in fields:
         fields["target"] = _target(fields["target"], fields.get("source", DEFAULT))
     event = Event(**fields)
@@ -100,6 +111,8 @@ def event_fields(event: Event) -> dict[str, Any]:
         fields["target"] = {"source": event.target[0], "id": event.target[1]}
     if event.meta:
         fields["meta"] = json.loads(event.meta)
+    if event.rule:
+        fields |= json.loads(fields.pop("rule"))
     return fields
 
 
@@ -192,7 +205,12 @@ def _check_shape(op: str, fields: dict[str, Any]) -> None:
         if name in fields:
             hint = "; valid_from says when the value ends" if (op, name) == ("end", "valid_to") else ""
             raise InvalidInput(name, f"does not belong in an event whose op is {op}{hint}")
-    if op == "retract":
+    if op == "rule":
+        if not is_a_rule(fields.get("rule", {}).keys() | (fields.keys() & {"relation"})):
+            raise InvalidInput("op", "a rule takes a relation with values or inverse, or for_source with rank")
+    elif "rule" in fields:
+        raise InvalidInput(min(fields["rule"]), "belongs only in an event whose op is rule; put extras under meta")
+    elif op == "retract":
         if "target" not in fields:
             raise InvalidInput("target", "is required: the source and id of the event to retract")
     elif op == "alias":
@@ -215,9 +233,40 @@ def _check_alias(fields: dict[str, Any]) -> None:
         raise InvalidInput("valid_from", "belongs in an alias only if that renames: two names, with one id for both")
 
 
+def is_a_rule(given: Set[str]) -> bool:
+    """Whether these fields, of `relation` and `RULE_FIELDS`, make one."""
+    return {"relation"} < given <= {"relation", "values", "inverse"} or given == {"for_source", "rank"}
+
+
+def _canonical_rule(given: dict[str, object]) -> str:
+    rule: dict[str, str | int] = {}
+    if "values" in given:
+        rule["values"] = str(given["values"]).strip().lower()
+        if rule["values"] not in ("one", "many"):
+            raise InvalidInput("values", "must be one or many")
+    for name, checked_as in (("inverse", "relation"), ("for_source", "source")):
+        if name in given:
+            try:
+                rule[name] = field_text(checked_as, given[name])
+            except InvalidInput as error:
+                raise InvalidInput(name, error.reason) from None
+            if not rule[name]:
+                raise InvalidInput(name, "is empty")
+    if "rank" in given:
+        rule["rank"] = _rank(given["rank"])
+    return json.dumps(rule, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+
+
+def _rank(value: object) -> int:
+    with suppress(ValueError):
+        if abs(rank := int(str(value))) <= _HIGHEST_RANK:
+            return rank
+    raise InvalidInput("rank", f"must be a whole number between -{_HIGHEST_RANK:,} and {_HIGHEST_RANK:,}")
+
+
 def _unknown_field(name: object) -> InvalidInput:
     shown = repr(str(name)[:60])[1:-1]
-    close = get_close_matches(shown.lower(), FIELDS, n=1)
+    close = get_close_matches(shown.lower(), FIELDS, n=1) or get_close_matches(shown.lower(), RULE_FIELDS, n=1)
     hint = f"did you mean {close[0]}?" if close else "put anything extra under meta"
     return InvalidInput(shown, f"is not a field of an event; {hint}")
 

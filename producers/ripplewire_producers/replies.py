@@ -37,6 +37,13 @@ class EventRecord(Reply):
     url: str | None = None
     meta: Any = None
     sent_by: str | None = Field(default=None, description="The name of the API key that sent it.")
+    values: Literal["one", "many"] | None = None
+    inverse: str | None = None
+    for_source: str | None = None
+    rank: int | None = None
+
+
+NoEffect = Literal["outranked", "nothing_to_end", "ambiguous", "no_target"]
 
 
 class Receipt(Reply):
@@ -49,6 +56,9 @@ class Receipt(Reply):
     superseded_by: EventRecord | None = Field(
         default=None, description="What has already replaced, ended or retracted it."
     )
+    no_effect: NoEffect | None = Field(
+        default=None, description="It is recorded, but does nothing as the ledger stands; `reason` says why."
+    )
 
     @property
     def refused(self) -> bool:
@@ -56,12 +66,13 @@ class Receipt(Reply):
 
 
 class Claim(Reply):
-    """Another source's value for the same key and start."""
+    """Another source's value for the same key and start, or its edit that was outranked."""
 
     source: str
     event_id: str
     object: str
     object_id: str | None = None
+    ends: bool = Field(default=False, description="The source says that `object` has ended.")
 
 
 class Fact(Reply):
@@ -78,6 +89,9 @@ class Fact(Reply):
     disputed_by: list[Claim] = []
     text: str | None = None
     url: str | None = None
+    inverse_of: str | None = Field(
+        default=None, description="The relation that the event wrote, if a rule has turned it round."
+    )
 
 
 class Reading(Reply):
@@ -86,9 +100,11 @@ class Reading(Reply):
     facts: list[Fact] = []
     vacant: list[str] = Field(default=[], description="The relations whose values have all ended.")
     unresolved: list[EventRecord] = Field(default=[], description="Events whose bare name fits this id and others.")
+    near_names: list[str] = Field(default=[], description="With `suggest`: subjects like one that is unknown.")
+    near_relations: list[str] = Field(default=[], description="With `suggest`: its relations like one that is unknown.")
 
 
-VersionStatus = Literal["current", "scheduled", "superseded", "restated", "ended", "expired", "retracted"]
+VersionStatus = Literal["current", "scheduled", "superseded", "restated", "ended", "expired", "retracted", "outranked"]
 
 
 class Version(Fact):
@@ -102,6 +118,7 @@ class Version(Fact):
     sent_by: str | None = None
     superseded_by: EventRecord | None = None
     retracted_by: EventRecord | None = None
+    outranked_by: EventRecord | None = None
 
 
 class History(Reply):
@@ -135,6 +152,24 @@ class Undo(Reply):
     source: str | None = Field(
         default=None, description="The source of the retractions, once made. Undo it to take them back."
     )
+
+
+class Rule(Reply):
+    """One matter that a rule settles: a relation's `values`, its `inverse`, or the `rank` of `for_source`."""
+
+    relation: str | None = None
+    values: Literal["one", "many"] | None = None
+    inverse: str | None = None
+    for_source: str | None = None
+    rank: int | None = None
+    source: str
+    event_id: str
+    time: str
+
+
+class RuleList(Reply):
+    position: int
+    rules: list[Rule] = Field(description="Those in force.")
 
 
 class Refusal(Reply):

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from ripplewire.answering.querying import reader
 from ripplewire.answering.querying.executor import run_query
+from ripplewire.ledger import statements
 from ripplewire_producers.queries import Query
 from support.naive_queries import NaiveQueries, random_query, successions
-from support.naive_rules import YEARS, histories
+from support.naive_rules import YEARS, histories, record, ruled_histories
 
 QUERIES_A_HISTORY = 40
 
@@ -34,15 +35,15 @@ def test_queries_give_what_brute_force_gives(shared_ledger):
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
-    @given(histories(), successions(), st.integers(0, 10**6))
+    @given(st.one_of(histories(), ruled_histories()), successions(), st.integers(0, 10**6))
     def check(tangles, lines, number):
         chance, namespace = random.Random(number), uuid.uuid4().hex
-        events, now = lines + chance.choice([tangles, []]), chance.choice(YEARS[1:])
-        assert not any(r.refused for r in shared_ledger.record(event | {"namespace": namespace} for event in events))
+        events, now = lines + chance.choice([tangles, tangles, []]), chance.choice(YEARS[1:])
+        events = record(shared_ledger, events, namespace)
         naive, snapshot = NaiveQueries(events, now), shared_ledger.snapshot(namespace, at=now)
         shared = reader.Reader(snapshot)
         # With 0, every key is read as a long history is.
-        with patch.object(reader, "_SHORT_HISTORY", chance.choice([0, 20])):
+        with patch.object(statements, "_SHORT_HISTORY", chance.choice([0, 20])):
             for _ in range(QUERIES_A_HISTORY):
                 written = random_query(chance)
                 query = Query(**written)

@@ -78,9 +78,8 @@ class NaiveQueries(NaiveLedger):
     def __init__(self, events, now):
         super().__init__(events)
         self.now = int(now)
-        edits = [event for event in self.live if event["op"] in ("set", "add", "end")]
-        keys = {(self.entity(e["subject"], e.get("subject_id")), self.relation(e["relation"])) for e in edits}
-        self.tenures = [tenure for key in keys if key[0] for tenure in self._tenures(*key)]
+        keys = {key for year in YEARS for key, _ in self.facts(year)}
+        self.tenures = [tenure for key in keys for tenure in self._tenures(*key)]
 
     def relation(self, name):
         return self._joined("relation", "object", name)
@@ -128,7 +127,7 @@ class NaiveQueries(NaiveLedger):
         return [value for value, count in counts.items() if count == max(counts.values())]
 
     def _tenures(self, subject, relation):
-        holding = {int(y): self.held(self.timeline(subject, min(relation), y), y) for y in YEARS}
+        holding = {int(y): self.held((subject, relation), y) for y in YEARS}
         for first, values in holding.items():
             for value in values.keys() - holding.get(first - 1, {}).keys():
                 end = next((year for year in holding if year > first and value not in holding[year]), NEVER)

@@ -9,6 +9,7 @@ from ripplewire.cli.options import AsJson, Limit, Namespace, SubjectId, Url, con
 from ripplewire.cli.output import complain, counted, note, print_json, print_table, say, short_time
 from ripplewire.cli.views import describe_superseded, show_changes
 from ripplewire_producers.errors import NotFound
+from ripplewire_producers.events import is_a_rule
 
 app = typer.Typer()
 
@@ -136,6 +137,30 @@ def alias(
     )
 
 
+@app.command(epilog='Example: ripplewire rule "board member" --values many')
+def rule(
+    relation: Annotated[str | None, typer.Argument(help="The relation that --values and --inverse are about.")] = None,
+    values: Annotated[
+        Literal["one", "many"] | None, typer.Option(help="With many, a set acts as add; with one, an add acts as set.")
+    ] = None,
+    inverse: Annotated[
+        str | None, typer.Option(metavar="RELATION", help="What it is called the other way round; may be itself.")
+    ] = None,
+    for_source: Annotated[str | None, typer.Option(metavar="SOURCE", help="The source that --rank is about.")] = None,
+    rank: Annotated[int | None, typer.Option(help="Lower ranks cannot replace or end its values. Default: 0.")] = None,
+    source: Source = None,
+    namespace: Namespace = "default",
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a rule for a relation or a source, for all times. `rules` lists them, and `retract` takes one back."""
+    said = {"relation": relation, "values": values, "inverse": inverse, "for_source": for_source, "rank": rank}
+    given = {name for name, value in said.items() if value is not None}
+    if not is_a_rule(given):
+        raise typer.BadParameter("give a relation with --values or --inverse, or --for-source with --rank")
+    _publish(url, as_json, op="rule", source=source, namespace=namespace, **said)
+
+
 @app.command(epilog="Example: ripplewire undo wire --since 2025-06-01T09:00Z --until 2025-06-01T11:00Z")
 def undo(
     source: Annotated[str, typer.Argument(help="The source whose events to retract.")],
@@ -224,7 +249,9 @@ def _report(reply: object, as_json: bool) -> None:
         say((receipt.status, "green"), f" {receipt.source}/{receipt.id}")
         if receipt.status == "accepted":
             note("It is safe in the stream, but not recorded yet; `ripplewire status` says why.")
-        if remark := describe_superseded(receipt):
+        if receipt.no_effect:
+            say((f"It has no effect: {receipt.reason}.", "yellow"))
+        elif remark := describe_superseded(receipt):
             say((f"It is {remark}. To correct that one, repeat its --from date or retract it.", "yellow"))
     if receipt.refused:
         raise typer.Exit(1)

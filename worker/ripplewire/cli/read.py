@@ -6,7 +6,7 @@ import typer
 
 from ripplewire.cli.options import AsJson, At, Cursor, KnownAt, Limit, Namespace, Position, SubjectId, Url, connect
 from ripplewire.cli.output import note, print_json, say
-from ripplewire.cli.views import show_changes, show_facts, show_history, show_unresolved
+from ripplewire.cli.views import show_changes, show_facts, show_history, show_rules, show_unresolved
 
 app = typer.Typer()
 
@@ -28,10 +28,11 @@ def facts(
     as_json: AsJson = False,
 ) -> None:
     """Show what holds for a subject."""
-    client = connect(url)
-    reading = client.facts(
-        subject, relation, subject_id=subject_id, namespace=namespace, at=at, known_at=known_at, position=position
-    )
+    from ripplewire_producers.replies import Reading
+
+    key = {"subject": subject, "relation": relation, "subject_id": subject_id, "namespace": namespace}
+    reply = connect(url).get("/v1/facts", **key, at=at, known_at=known_at, position=position, suggest=True)
+    reading = Reading.model_validate(reply)
     if as_json:
         return print_json(reading)
     if reading.facts:
@@ -43,7 +44,29 @@ def facts(
             ("unknown", "yellow"),
             f": nothing is recorded for {' > '.join(filter(None, (subject_id or subject, relation)))} at that time",
         )
+    if near := reading.near_names or reading.near_relations:
+        say("Did you mean ", " or ".join(f'"{name}"' for name in near), "?")
     return show_unresolved(reading.unresolved)
+
+
+@app.command(epilog="Example: ripplewire rules --known-at 2025-06-01")
+def rules(
+    known_at: KnownAt = None,
+    position: Position = None,
+    namespace: Namespace = "default",
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the rules in force. `rule` makes one."""
+    from ripplewire_producers.replies import RuleList
+
+    reply = connect(url).get("/v1/rules", namespace=namespace, known_at=known_at, position=position)
+    if as_json:
+        print_json(reply)
+    elif listed := RuleList.model_validate(reply).rules:
+        show_rules(listed)
+    else:
+        say("No rules.")
 
 
 @app.command(epilog="Example: ripplewire history Acme CEO --source wire")

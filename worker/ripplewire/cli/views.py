@@ -6,11 +6,22 @@ from typing import TYPE_CHECKING
 from ripplewire.cli.output import Styled, counted, note, print_table, say, short_time
 
 if TYPE_CHECKING:
-    from ripplewire_producers.replies import Answer, Change, Claim, EventRecord, Fact, History, Hop, Receipt, Version
+    from ripplewire_producers.replies import (
+        Answer,
+        Change,
+        Claim,
+        EventRecord,
+        Fact,
+        History,
+        Hop,
+        Receipt,
+        Rule,
+        Version,
+    )
 
 _MOST_ON_A_LINE = 5
 _MOST_HOPS = 30
-_STATUS_STYLES = {"current": "bold green", "scheduled": "cyan", "retracted": "red"}
+_STATUS_STYLES = {"current": "bold green", "scheduled": "cyan", "retracted": "red", "outranked": "yellow"}
 
 
 def describe_event(event: "EventRecord") -> str:
@@ -19,6 +30,20 @@ def describe_event(event: "EventRecord") -> str:
         return f"the retraction {identity}"
     what = f'"{event.object or event.object_id}"' if event.op != "end" else "an end"
     return f"{what} from {short_time(event.valid_from)} ({identity})"
+
+
+def describe_rule(rule: "Rule | EventRecord") -> str:
+    if rule.for_source:
+        return f"the source {rule.for_source} has rank {rule.rank}"
+    said = [{"one": "has one value", "many": "has many values"}[rule.values]] if rule.values else []
+    if rule.inverse:
+        said.append("is its own inverse" if rule.inverse == rule.relation else f"is the inverse of {rule.inverse}")
+    return f"{rule.relation} {' and '.join(said)}"
+
+
+def show_rules(rules: Sequence["Rule"]) -> None:
+    rows = ((describe_rule(rule), short_time(rule.time), (f"{rule.source}/{rule.event_id}", "dim")) for rule in rules)
+    print_table(("rule", "made", "source/event"), rows)
 
 
 def describe_superseded(receipt: "Receipt") -> str | None:
@@ -38,6 +63,7 @@ def show_facts(facts: Sequence["Fact"], scores: Sequence[float] = ()) -> None:
         "from": [short_time(fact.valid_from) for fact in facts],
         "until": [short_time(fact.valid_to) for fact in facts],
         "source/event": [(f"{fact.source}/{fact.event_id}", "dim") for fact in facts],
+        "inverse of": [fact.inverse_of or "" for fact in facts],
         "disputed by": [_claims(fact.disputed_by) for fact in facts],
     }
     _show_columns(columns)
@@ -118,19 +144,17 @@ def _value(version: "Version") -> str:
 
 def _fate(version: "Version") -> str:
     fate: str = version.status
-    if cause := version.retracted_by:
+    if cause := version.retracted_by or version.outranked_by:
         fate += f" by {cause.source}/{cause.id}"
     elif (cause := version.superseded_by) and version.status not in ("current", "scheduled"):
-        fate += (
-            f" by {cause.object}"
-            if version.status == "superseded" and cause.object
-            else f" by {cause.source}/{cause.id}"
-        )
+        # An event that was written the other way round has the new value as its subject.
+        successor = cause.subject if cause.object == version.subject else cause.object
+        fate += f" by {successor}" if version.status == "superseded" and successor else f" by {cause.source}/{cause.id}"
     return fate + (f"; disputed by {_claims(version.disputed_by)}" if version.disputed_by else "")
 
 
 def _claims(claims: Sequence["Claim"]) -> str:
-    return ", ".join(f"{claim.source} ({claim.object})" for claim in claims)
+    return ", ".join(f"{claim.source} ({'ended' if claim.ends else claim.object})" for claim in claims)
 
 
 def _values(facts: Sequence["Fact"]) -> str:

@@ -2,9 +2,9 @@
 
 import threading
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import groupby
+from itertools import chain, groupby
 
 import structlog
 
@@ -92,11 +92,20 @@ class Indexer:
 
     def _advance(self, progress: Progress, run: Sequence[Recorded]) -> None:
         parked = set(parked_positions(self._marks, progress.generation))
-        wanted = sorted((event for event in run if event.position not in parked), key=_namespace)
-        for namespace, events in groupby(wanted, key=_namespace):
-            before, after = (self.ledger.snapshot(namespace, position=p) for p in (progress.position, run[-1].position))
-            self._index(list(events), before, after, parked)
+        for batch in chain([run], self._restamped(progress.position, run[-1].position)):
+            wanted = sorted((event for event in batch if event.position not in parked), key=_namespace)
+            for namespace, events in groupby(wanted, key=_namespace):
+                positions = (progress.position, run[-1].position)
+                before, after = (self.ledger.snapshot(namespace, position=position) for position in positions)
+                self._index(list(events), before, after, parked)
         self.store.commit(progress._replace(position=run[-1].position, recorded_at=run[-1].recorded_at))
+
+    def _restamped(self, indexed: int, until: int) -> Iterator[list[Recorded]]:
+        """Batches of the indexed events that a step of the clock, up to `until`, may have given other dates."""
+        for step in self.ledger.clock.present().steps.all:
+            if indexed < step.position <= until:
+                for position in range(step.first_ahead - 1, indexed, BATCH):
+                    yield self.ledger.after(position, min(BATCH, indexed - position))
 
     def _index(self, run: Sequence[Recorded], before: Snapshot, after: Snapshot, parked: set[int]) -> None:
         for versions in touched_versions(run, before, after):
@@ -110,10 +119,12 @@ class Indexer:
         missing = [point_id for point_id in wanted if point_id not in stored]
         vectors = self.encoder.encode([wanted[point_id][0] for point_id in missing]).tolist() if missing else []
         new = [Point(point_id, vector, wanted[point_id][1]) for point_id, vector in zip(missing, vectors, strict=True)]
-        changed = {
-            i: wanted[i][1] for i, payload in stored.items() if payload.get("until") != wanted[i][1].get("until")
-        }
+        changed = {i: wanted[i][1] for i, payload in stored.items() if _validity(payload) != _validity(wanted[i][1])}
         self.store.write(new, changed)
+
+
+def _validity(payload: Payload) -> tuple[object, object]:
+    return payload.get("start"), payload.get("until")
 
 
 def _namespace(event: Recorded) -> str:

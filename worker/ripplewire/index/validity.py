@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from ripplewire.ledger.effects import effects_of, regrouped_events
 from ripplewire.ledger.history import spans_of
+from ripplewire.ledger.inverse_effects import across_inverses
 from ripplewire.ledger.log import EARLIEST, LATEST, just_after
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Key, Snapshot, until_cleared
@@ -18,7 +19,7 @@ _BATCH = 1_000
 def touched_versions(
     run: Sequence[Recorded], before: Snapshot, after: Snapshot
 ) -> Iterator[list[tuple[Recorded, int]]]:
-    """Batches of (version, until). `until` is `NEVER` for one that is retracted or applies to no one."""
+    """Batches of (version, until). `until` is `NEVER` for one that is retracted, is outranked or applies to no one."""
     for batch in batched((event for event in _touched(run, before, after) if event.states_a_value), _BATCH):
         versions = {event.position: event for event in batch}.values()
         ends = {p: span.until.micros if span.until else FOREVER for p, span in spans_of(after, versions).items()}
@@ -33,8 +34,13 @@ def _touched(run: Sequence[Recorded], before: Snapshot, after: Snapshot) -> Iter
         yield event
         if key := after.key_of(event):
             edits_by_key[key].append(event)
+    if after.rules.has_ranks:
+        after.timelines.preload(list(edits_by_key))
     for key, edits in edits_by_key.items():
-        yield from _ended_by_any(after, key, edits)
+        if not after.timelines.has_inverse(key):
+            yield from _ended_by_any(after, key, edits)
+    for key in after.keys_of(across_inverses(effects, before, after)):
+        yield from after.timelines.statements.own(key)
     for event in regrouped_events(after, effects):
         if key := after.key_of(event):
             yield from log.timeline(key.entity.refs, key.relation_keys, just_after(EARLIEST))
@@ -43,10 +49,12 @@ def _touched(run: Sequence[Recorded], before: Snapshot, after: Snapshot) -> Iter
 
 
 def _ended_by_any(snapshot: Snapshot, key: Key, edits: list[Recorded]) -> Iterator[Recorded]:
-    """An edit changes only how earlier versions end, and none from before the last event that cleared the key."""
+    """An edit may end versions since the key was last cleared, and may outrank later ones."""
     first, last = min(edit.order for edit in edits), max(edit.order for edit in edits)
-    log = snapshot.log
-    if first != last:
-        following = log.live(log.timeline(key.entity.refs, key.relation_keys, first))
-        yield from takewhile(lambda event: event.order < last, following)
-    yield from until_cleared(log.live(log.timeline(key.entity.refs, key.relation_keys, first, backwards=True)))
+    timelines = snapshot.timelines
+    if snapshot.rules.has_ranks:
+        first = just_after(min(edit.valid_from for edit in edits) - 1)
+        yield from timelines.listed(key, first)
+    elif first != last:
+        yield from takewhile(lambda event: event.order < last, timelines.applied(key, first))
+    yield from until_cleared(timelines.applied(key, first, backwards=True))

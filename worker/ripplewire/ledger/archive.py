@@ -83,17 +83,15 @@ def _read_header(line: bytes) -> tuple[int, int]:
 
 
 def _read_events(numbered: Iterable[tuple[int, bytes]]) -> Iterator[Recorded]:
-    recorded_at = 0
     for position, (number, line) in enumerate(numbered, 1):
         try:
             event = _from_line(load_json(line))
-            if event.position != position or event.recorded_at < recorded_at:
-                raise InvalidInput(None, f"expected position {position}, recorded no earlier than the one before")
+            if event.position != position:
+                raise InvalidInput(None, f"expected position {position}")
         except InvalidInput as error:
             raise RipplewireError(f"line {number}: {error}") from None
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise RipplewireError(f"line {number}: not an exported event ({type(error).__name__}: {error})") from None
-        recorded_at = event.recorded_at
         yield event
 
 

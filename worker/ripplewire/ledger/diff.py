@@ -7,6 +7,7 @@ from sqlalchemy import bindparam, or_
 
 from ripplewire.ledger.cursors import Cursor
 from ripplewire.ledger.effects import effects_of, regrouped_events
+from ripplewire.ledger.inverse_effects import across_inverses
 from ripplewire.ledger.log import EVENTS
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Snapshot
@@ -22,11 +23,13 @@ _PAGE = 1_000
 _TAKES_EFFECT = or_(
     *((column > bindparam("since")) & (column <= bindparam("until")) for column in events.c["valid_from", "valid_to"])
 )
+# Their stored dates may be those of a clock that was ahead.
+_RESTAMPED = (events.c.position >= bindparam("first_ahead")) & (events.c.position < bindparam("past_ahead"))
 _CAUSES = (
     EVENTS.where(
         events.c.position > bindparam("after"),
         events.c.position <= bindparam("after") + 50 * _PAGE,
-        or_(events.c.position > bindparam("known_before"), _TAKES_EFFECT & (events.c.relation_key > "")),
+        or_(events.c.position > bindparam("known_before"), (_TAKES_EFFECT | _RESTAMPED) & (events.c.relation_key > "")),
     )
     .order_by(events.c.position)
     .limit(_PAGE)
@@ -49,16 +52,21 @@ def changes(
     before: Snapshot, after: Snapshot, causes: Iterable[Recorded], past: Place | None = None
 ) -> Iterator[tuple[Place, Change]]:
     """Each changed key once, with its place in the order, skipping those up to `past`."""
+    # Positions take less memory, but an event that a rule has turned round cannot be fetched again.
     examples: dict[Place, int] = {}
+    turned: dict[Place, Recorded] = {}
     for batch in batched(causes, _PAGE):
         effects = effects_of(batch, before, after)
-        for event in chain(effects.edits, regrouped_events(after, effects)):
-            examples.setdefault(_place(after, event) + _place(before, event), event.position)
+        for event in chain(effects.edits, regrouped_events(after, effects), across_inverses(effects, before, after)):
+            place = _place(after, event) + _place(before, event)
+            if place not in examples and event.is_turned:
+                turned[place] = event
+            examples.setdefault(place, event.position)
     places = sorted(place for place in examples if past is None or place > past)
     for page in batched(places, 100):
         fetched = {event.position: event for event in after.log.at_positions(examples[place] for place in page)}
         for place in page:
-            if change := change_of(before, after, fetched[examples[place]]):
+            if change := change_of(before, after, turned.get(place) or fetched[examples[place]]):
                 yield place, change
 
 
@@ -75,6 +83,7 @@ def change_of(before: Snapshot, after: Snapshot, event: Recorded) -> Change | No
 def _causes(before: Snapshot, after: Snapshot) -> Iterator[Recorded]:
     """Events recorded between the two positions, and events that begin or expire between the two instants."""
     bounds = {"since": before.at_micros, "until": after.at_micros, "known_before": before.position}
+    bounds |= {"first_ahead": after.log.steps.ahead.start, "past_ahead": after.log.steps.ahead.stop}
     position = 0
     while position < after.position:
         page = after.log.fetch(_CAUSES, after=position, **bounds)

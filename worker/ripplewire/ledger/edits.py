@@ -6,12 +6,12 @@ from pydantic import BaseModel, Field
 
 from ripplewire.ledger.effects import ultimate_target
 from ripplewire.ledger.history import versions_of
-from ripplewire.ledger.log import Log
+from ripplewire.ledger.receipts import idle_events
 from ripplewire.ledger.recent import Filter, matching
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Snapshot, until_cleared
 from ripplewire.ledger.timeline import Timeline
-from ripplewire_producers.replies import Claim, EventRecord, Version
+from ripplewire_producers.replies import Claim, EventRecord, NoEffect, Version
 
 # A key with thousands of added values must not be folded whole for each row of a page.
 _MOST_FOLDED = 50
@@ -41,6 +41,8 @@ class Edit(BaseModel):
         default="applied", description="What has become of it since: a version's status, or `unresolved`."
     )
     disputed_by: list[Claim] = []
+    no_effect: NoEffect | None = Field(default=None, description="It does nothing as the ledger stands.")
+    reason: str | None = Field(default=None, description="Why it has no effect.")
 
 
 class Edits(BaseModel):
@@ -56,6 +58,9 @@ def edits_page(now: Snapshot, wanted: Filter, limit: int, before: int | None = N
     of_keys = [event for event in page if event.relation_key]
     versions = {version.position: version for version in versions_of(now, of_keys)}
     edits = [_edit(now, event, versions.get(event.position)) for event in page]
+    idle = idle_events(now, page)
+    for edit in edits:
+        edit.no_effect, edit.reason = idle.get(edit.event.position, (None, None))
     return Edits(position=now.position, edits=edits, next=following)
 
 
@@ -82,9 +87,9 @@ def _edit(now: Snapshot, event: Recorded, version: Version | None) -> Edit:
 
 def _values(now: Snapshot, about: Recorded, position: int) -> tuple[list[Named], bool]:
     """What held at the start of `about` as known at `position`, under today's aliases, and if that is cut short."""
-    then = Snapshot(Log(now.log.database, now.namespace, position), about.valid_from, now.zone, now.identities)
+    then = Snapshot(now.log.earlier(position), about.valid_from, now.zone, now.identities)
     key = now.key_of(about)
-    if not key or not about.clears_key:
+    if not key or not then.rules.acting(about).clears_key:
         in_force = any(then.log.live(then.log.at_positions([about.position])))
         return [_object(now, about)] if about.object_ref and in_force == about.states_a_value else [], False
     deciding = list(islice(until_cleared(then.events_before(key, about.valid_from)), _MOST_FOLDED))

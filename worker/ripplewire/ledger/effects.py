@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import bindparam, select
 
 from ripplewire.ledger import refs
-from ripplewire.ledger.log import EVENTS, Log
+from ripplewire.ledger.log import EVENTS, KNOWN, Log
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.ledger.tables import events
@@ -16,16 +16,19 @@ _SUBJECTS_OF_RELATIONS = (
     .where(events.c.namespace == bindparam("namespace"), events.c.relation_key.in_(bindparam("keys", expanding=True)))
     .distinct()
 )
+_RELATIONS_OF_SOURCE = (
+    select(events.c.relation_key + "").where(KNOWN, events.c.source == bindparam("source")).distinct()
+)
 _ONE_EVENT = EVENTS.where(events.c.subject_ref == bindparam("ref"), events.c.relation_key == bindparam("key")).limit(1)
 
 
 @dataclass
 class Effects:
-    """A superset of what differs between two snapshots of one namespace."""
+    """A superset of what differs between two snapshots of one namespace. `across_inverses` gives the rest."""
 
     # The `set`, `add` and `end` events that were recorded, retracted or restored.
     edits: list[Recorded] = field(default_factory=list)
-    # Names and ids that may now stand for another entity, and relations that were joined or parted.
+    # Names and ids that may now stand for another entity, and relations that were joined, parted or ruled otherwise.
     regrouped_refs: set[str] = field(default_factory=set)
     regrouped_relations: set[str] = field(default_factory=set)
 
@@ -40,7 +43,9 @@ def effects_of(run: Iterable[Recorded], before: Snapshot, after: Snapshot) -> Ef
         pairs.update(event.pairs())
         if event.op == "alias":
             moved.update((event.subject_ref or "", event.object_ref or ""))
-        else:
+        elif event.op == "rule":
+            moved.update(map(refs.relation_ref, _ruled_by(event, before, after, known)))
+        elif event.relation_key:
             effects.edits.append(event)
     for name, entity_id in pairs:
         if before.identities.is_paired(name, entity_id) != after.identities.is_paired(name, entity_id):
@@ -50,7 +55,21 @@ def effects_of(run: Iterable[Recorded], before: Snapshot, after: Snapshot) -> Ef
             effects.regrouped_relations.add(refs.bare(ref))
         else:
             effects.regrouped_refs.add(ref)
+    # An inverse that comes or goes may displace or restore another.
+    relations = effects.regrouped_relations
+    while more := (before.rules.inverse_keys(relations) | after.rules.inverse_keys(relations)) - relations:
+        relations |= more
     return effects
+
+
+def _ruled_by(rule: Recorded, before: Snapshot, after: Snapshot, known: Log) -> list[str]:
+    """The keys of the relations that a rule is about, or that its source has written."""
+    said = rule.as_reply(after.zone)
+    if not said.for_source:
+        return [refs.relation_key(relation) for relation in (said.relation, said.inverse) if relation]
+    if before.rules.rank_of(said.for_source) == after.rules.rank_of(said.for_source):
+        return []
+    return [key for (key,) in known.rows(_RELATIONS_OF_SOURCE, source=said.for_source) if key]
 
 
 def ultimate_target(log: Log, event: Recorded) -> Recorded | None:
@@ -73,7 +92,7 @@ def regrouped_events(snapshot: Snapshot, effects: Effects) -> Iterator[Recorded]
         strands.update(row[:2] for row in log.rows(_SUBJECTS_OF_RELATIONS, keys=list(effects.regrouped_relations)))
     for ref, key in sorted(strands):
         yield from log.fetch(_ONE_EVENT, ref=ref, key=key)
-    for event in snapshot.events_naming(effects.regrouped_refs, None):
+    for event in snapshot.written_naming(effects.regrouped_refs, None):
         if (strand := (event.subject_ref or "", event.relation_key or "")) not in strands:
             strands.add(strand)
             yield event

@@ -1,5 +1,6 @@
 """Every version of a key or an entity, and what became of it."""
 
+import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
@@ -14,7 +15,7 @@ from ripplewire.ledger.snapshot import Key, Snapshot
 from ripplewire.ledger.tables import events
 from ripplewire.ledger.timeline import Span, Timeline
 from ripplewire_producers.moments import Moment
-from ripplewire_producers.replies import Claim, History, Receipt, Version
+from ripplewire_producers.replies import Claim, History, Version
 
 _other = events.alias("other")
 _WITH_LATER_EVENTS = select(events.c.position).where(
@@ -33,9 +34,10 @@ def history(
     snapshot: Snapshot, entity: Entity, relation: str | None, source: str | None, limit: int, before: Order | None
 ) -> History:
     """One page, latest first. Each version's status is as of the snapshot's instant."""
-    relation_keys = {name for key in snapshot.keys(entity, relation) for name in key.relation_keys}
     start = before or just_after(LATEST)
-    latest_first = snapshot.log.timeline(entity.refs, relation_keys, start, backwards=True, source=source)
+    keys = snapshot.keys(entity, relation)
+    of_keys = (snapshot.timelines.listed(key, start, backwards=True, source=source) for key in keys)
+    latest_first = heapq.merge(*of_keys, key=lambda event: event.order, reverse=True)
     page = list(islice(latest_first, limit + 1))
     page, has_more = page[:limit], len(page) > limit
     return History(
@@ -49,12 +51,15 @@ def history(
 def versions_of(snapshot: Snapshot, fetched: Sequence[Recorded]) -> list[Version]:
     """What became of each `set`, `add` or `end`."""
     spans = spans_of(snapshot, fetched)
-    return [_version(snapshot, event, spans.get(event.position)) for event in fetched]
+    return [_version(snapshot, snapshot.rules.acting(event), spans.get(event.position)) for event in fetched]
 
 
 def spans_of(snapshot: Snapshot, fetched: Iterable[Recorded]) -> dict[int, Span]:
     """By position, for the events that state a value and apply to a key. Each key is folded once."""
     stating = [event for event in snapshot.log.live(fetched) if event.states_a_value]
+    if snapshot.rules.has_ranks or snapshot.rules.has_inverses:
+        snapshot.timelines.preload(list(snapshot.keys_of(stating)))
+        stating = [event for event in stating if not snapshot.timelines.outranker(event)]
     last_of_their_keys = _last_of_their_keys(snapshot, stating)
     by_key: dict[Key, list[Recorded]] = defaultdict(list)
     spans: dict[int, Span] = {}
@@ -69,33 +74,18 @@ def spans_of(snapshot: Snapshot, fetched: Iterable[Recorded]) -> dict[int, Span]
     return spans
 
 
-def annotate_superseded(snapshot: Snapshot, receipts: Sequence[Receipt]) -> None:
-    """Say on the receipts of the snapshot's namespace what has already replaced, ended or retracted their events."""
-    positions = [receipt.position or 0 for receipt in receipts]
-    recorded = {event.position: event for event in snapshot.log.at_positions(positions)}
-    spans = spans_of(snapshot, recorded.values())
-    for receipt in receipts:
-        if event := recorded.get(receipt.position or 0):
-            cause = snapshot.log.retraction_of(event)
-            span = spans.get(event.position)
-            if span and span.fate != "restated" and span.is_over_at(max(snapshot.at_micros, event.valid_from)):
-                cause = span.closed_by
-            receipt.superseded_by = cause.as_reply(snapshot.zone) if cause else None
-
-
 def _last_of_their_keys(snapshot: Snapshot, fetched: Sequence[Recorded]) -> set[int]:
     """The usual event needs no fold. Without aliases or ids, one query finds all such."""
-    if not fetched or not snapshot.identities.is_plain:
+    positions = [event.position for event in fetched if not snapshot.rules.inverse_of(event.relation_key)]
+    if not positions or not snapshot.identities.is_plain:
         return set()
-    positions = [event.position for event in fetched]
     return set(positions) - {row[0] for row in snapshot.log.rows(_WITH_LATER_EVENTS, positions=positions)}
 
 
 def _fold_until_settled(snapshot: Snapshot, key: Key, first: Recorded, wanted: set[int]) -> dict[int, Span]:
     timeline = Timeline(snapshot.identities.value_of)
     spans: dict[int, Span] = {}
-    later = snapshot.log.live(snapshot.log.timeline(key.entity.refs, key.relation_keys, first.order))
-    for event in chain([first], later):
+    for event in chain([snapshot.rules.acting(first)], snapshot.timelines.applied(key, first.order)):
         span = timeline.apply(event)
         if span and event.position in wanted:
             spans[event.position] = span
@@ -106,8 +96,11 @@ def _fold_until_settled(snapshot: Snapshot, key: Key, first: Recorded, wanted: s
 
 def _version(snapshot: Snapshot, event: Recorded, span: Span | None) -> Version:
     retraction = snapshot.log.retraction_of(event)
+    outranker = None if retraction else snapshot.timelines.outranker(event)
     if retraction:
         status = "retracted"
+    elif outranker:
+        status = "outranked"
     elif event.valid_from > snapshot.at_micros:
         status = "scheduled"
     elif span:
@@ -124,6 +117,7 @@ def _version(snapshot: Snapshot, event: Recorded, span: Span | None) -> Version:
         "sent_by": event.sent_by,
         "superseded_by": span.closed_by.as_reply(snapshot.zone) if span and span.closed_by else None,
         "retracted_by": retraction.as_reply(snapshot.zone) if retraction else None,
+        "outranked_by": outranker.as_reply(snapshot.zone) if outranker else None,
     }
     return Version.model_validate(dict(fact) | details)
 
@@ -133,5 +127,4 @@ def _claims(snapshot: Snapshot, event: Recorded, span: Span | None) -> list[Clai
     key = snapshot.key_of(event)
     if not key or not span or span.is_over_at(event.valid_from):
         return []
-    earlier = snapshot.log.timeline(key.entity.refs, key.relation_keys, event.order, backwards=True)
-    return snapshot.claims(key, event, snapshot.log.live(earlier))
+    return snapshot.claims(key, event, snapshot.timelines.applied(key, event.order, backwards=True))

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import filterfalse
 from typing import NamedTuple
 
-from sqlalchemy import Text, and_, bindparam, exists, literal_column, or_, select
+from sqlalchemy import Text, and_, bindparam, literal_column, or_, select
 
 from ripplewire.ledger import refs
 from ripplewire.ledger.log import EVENTS, KNOWN, Log
@@ -29,10 +28,6 @@ _ALIASED = [
     select(side).where(KNOWN, side.in_(_REFS), events.c.relation_key == refs.ALIAS).distinct() for side in _SIDES
 ]
 _MENTIONS = [EVENTS.where(side == bindparam("ref")) for side in _SIDES]
-_FEATURES = select(
-    exists().where(events.c.namespace == bindparam("namespace"), events.c.op == literal_column("'alias'")),
-    exists().where(pairings.c.namespace == bindparam("namespace")),
-)
 _ALIASES_WITH_ID = EVENTS.where(
     events.c.op == literal_column("'alias'"),
     or_(events.c.subject_id == bindparam("entity_id"), events.c.object_id == bindparam("entity_id")),
@@ -59,6 +54,14 @@ class Entity:
     shared_refs: frozenset[str] = field(default=frozenset(), compare=False)
 
 
+@dataclass(frozen=True)
+class Key:
+    """A subject and a relation, after aliases."""
+
+    entity: Entity
+    relation_keys: frozenset[str]
+
+
 class Identities:
     def __init__(self, log: Log) -> None:
         self._log = log
@@ -70,7 +73,7 @@ class Identities:
         """Raises `AmbiguousName` for a bare name that fits several ids. A name never seen is an entity too."""
         if entity_id is None:
             name = name or ""
-            owners = self._owners(refs.name_ref(name))
+            owners = self.owners(refs.name_ref(name))
             if len(owners) > 1:
                 candidates = sorted(owners.values(), key=lambda pairing: pairing.entity_id)
                 raise AmbiguousName(name, [{"subject": p.name, "subject_id": p.entity_id} for p in candidates])
@@ -82,14 +85,14 @@ class Identities:
         paired = [pairing for ref in sorted(ids) for pairing in self._live_pairings(ref)]
         own, shared = set(ids), set[str]()
         for pairing in paired:
-            (own if len(self._owners(pairing.name_ref)) == 1 else shared).update(self.same_as(pairing.name_ref))
+            (own if len(self.owners(pairing.name_ref)) == 1 else shared).update(self.same_as(pairing.name_ref))
         name = name or self._newest_name(entity_id) or (paired[0].name if paired else entity_id)
         return Entity(min(ids), name, entity_id, frozenset(own), frozenset(shared))
 
     def preload(self, wanted: Iterable[str]) -> None:
         """Learn about many refs, and those that they are paired with, in a few statements. It changes no result."""
         unread = set(wanted)
-        if self._features[1]:
+        if self._log.features.pairings:
             for _ in range(2):
                 for batch in batched(unread - self._pairings.keys(), 500):
                     self._read_pairings(batch)
@@ -105,6 +108,11 @@ class Identities:
         except AmbiguousName:
             return None
 
+    def key_edited_by(self, event: Recorded) -> Key | None:
+        """None for a retraction, an alias, a rule, and an event whose bare name fits several ids."""
+        entity = self.subject_of(event) if event.relation_key else None
+        return Key(entity, self.same_relations(event.relation_key or "")) if entity else None
+
     def value_of(self, event: Recorded) -> str:
         """The key of the event's object."""
         return self._key(event.object_ref or "")
@@ -114,13 +122,13 @@ class Identities:
         return self._key(refs.entity_ref(name, entity_id) or "")
 
     def _key(self, ref: str) -> str:
-        if not refs.is_id(ref) and len(owners := self._owners(ref)) == 1:
+        if not refs.is_id(ref) and len(owners := self.owners(ref)) == 1:
             return next(iter(owners))
         return min(self.same_as(ref))
 
     def sole_id(self, name_ref: str | None) -> str | None:
         """The id that a bare name belongs to, if it fits exactly one."""
-        owners = self._owners(name_ref) if name_ref else {}
+        owners = self.owners(name_ref) if name_ref else {}
         return next(iter(owners.values())).entity_id if len(owners) == 1 else None
 
     def name_of(self, name: str | None, entity_id: str | None) -> str:
@@ -174,28 +182,23 @@ class Identities:
     @property
     def is_plain(self) -> bool:
         """Whether every ref in the namespace stands only for itself."""
-        return not any(self._features)
-
-    @cached_property
-    def _features(self) -> tuple[bool, bool]:
-        has_aliases, has_pairings = self._log.rows(_FEATURES)[0]
-        return has_aliases, has_pairings
+        return not self._has_aliases and not self._log.features.pairings
 
     @property
     def _has_aliases(self) -> bool:
-        return self._features[0]
+        return self._log.features.aliases
 
-    def _owners(self, name_ref: str) -> dict[str, _Pairing]:
+    def owners(self, name_ref: str) -> dict[str, _Pairing]:
         """The ids that a name fits, by their entity's key."""
         owners: dict[str, _Pairing] = {}
-        if self._features[1]:
+        if self._log.features.pairings:
             for ref in sorted(self.same_as(name_ref)):
                 for pairing in self._live_pairings(ref):
                     owners.setdefault(min(self.same_as(pairing.id_ref)), pairing)
         return owners
 
     def _live_pairings(self, ref: str) -> list[_Pairing]:
-        if not self._features[1]:
+        if not self._log.features.pairings:
             return []
         if ref not in self._pairings:
             self._read_pairings([ref])

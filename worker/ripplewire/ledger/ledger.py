@@ -5,8 +5,9 @@ from datetime import UTC, tzinfo
 
 from sqlalchemy import bindparam, func, select
 
-from ripplewire.ledger.history import annotate_superseded
+from ripplewire.ledger.clock import Clock
 from ripplewire.ledger.log import Log
+from ripplewire.ledger.receipts import annotate
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.recording import HEAD, record
 from ripplewire.ledger.refusals import Refusals
@@ -16,18 +17,12 @@ from ripplewire.storage.database import Database
 from ripplewire_producers.batching import batched
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.events import DEFAULT
-from ripplewire_producers.moments import When, now_micros, parse_moment
+from ripplewire_producers.moments import When, parse_moment
 from ripplewire_producers.replies import Receipt
 from ripplewire_producers.submissions import first_receipt, submit
 from ripplewire_producers.text import check_storable
 
 _BATCH = 2_000
-_POSITION_AT = (
-    select(events.c.position)
-    .where(events.c.recorded_at <= bindparam("known_at"))
-    .order_by(events.c.recorded_at.desc(), events.c.position.desc())
-    .limit(1)
-)
 _AFTER = (
     select(events).where(events.c.position > bindparam("after")).order_by(events.c.position).limit(bindparam("limit"))
 )
@@ -40,6 +35,7 @@ class Ledger:
     def __init__(self, database: Database, zone: tzinfo = UTC) -> None:
         self.database = database
         self.zone = zone
+        self.clock = Clock(database)
         self.refusals = Refusals(database)
 
     @classmethod
@@ -58,18 +54,15 @@ class Ledger:
         return receipts
 
     def explain(self, receipts: Sequence[Receipt]) -> None:
-        """Fill in `superseded_by` for recorded events that no longer hold."""
+        """Say on their receipts which recorded events do nothing, or no longer hold."""
         for batch in batched((receipt for receipt in receipts if receipt.position and not receipt.refused), _BATCH):
             rows = self.database.rows(_AT_POSITIONS, {"positions": [receipt.position for receipt in batch]})
             for namespace in {row.namespace for row in rows}:
-                annotate_superseded(self.snapshot(namespace), batch)
+                annotate(self.snapshot(namespace), batch)
 
     def head(self) -> int:
         """The last position. Positions count from 1 with no gaps, across all namespaces."""
         return int(self.database.value(HEAD) or 0)
-
-    def position_at(self, known_at_micros: int) -> int:
-        return int(self.database.value(_POSITION_AT, {"known_at": known_at_micros}) or 0)
 
     def snapshot(
         self,
@@ -81,20 +74,18 @@ class Ledger:
         withdrawn: frozenset[int] = frozenset(),
     ) -> Snapshot:
         """`at` is what was true then; `known_at` or `position` keeps only what was recorded by then."""
-        head, last_recorded_at = next(iter(self.database.rows(HEAD)), (0, 0))
-        # Never before the last write, so that a reader with a slow clock still sees undated events.
-        instant = max(now_micros(), last_recorded_at)
+        head, instant, steps = self.clock.present()
         if known_at is not None and position is not None:
             raise InvalidInput("position", "give known_at or position, not both")
         if known_at is not None:
             instant = parse_moment(known_at, self.zone, "known_at").micros
-            position = self.position_at(instant)
+            position = self.clock.position_at(instant)
         if position is not None and position < 0:
             raise InvalidInput("position", "must not be negative")
         if at is not None:
             instant = parse_moment(at, self.zone, "at").micros
         position = head if position is None else min(position, head)
-        log = Log(self.database, check_storable("namespace", namespace), position, withdrawn)
+        log = Log(self.database, check_storable("namespace", namespace), position, steps, withdrawn)
         return Snapshot(log, instant, self.zone)
 
     def after(self, position: int, limit: int = _BATCH) -> list[Recorded]:

@@ -2,15 +2,17 @@
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, and_, bindparam, exists, func, select, tuple_
+from sqlalchemy import ColumnElement, Select, and_, bindparam, exists, func, literal_column, select, tuple_
 
+from ripplewire.ledger.clock import Steps
 from ripplewire.ledger.recorded import Order, Recorded
-from ripplewire.ledger.tables import events, tallies
-from ripplewire.ledger.timeline import retractions_in_force
+from ripplewire.ledger.refs import RULE
+from ripplewire.ledger.tables import events, pairings, tallies
+from ripplewire.ledger.timeline import in_order, past, retractions_in_force
 from ripplewire.storage.database import Database
 from ripplewire_producers.batching import batched
 
@@ -44,7 +46,27 @@ _SIMULTANEOUS = EVENTS.where(
     events.c.valid_from == bindparam("valid_from"),
     events.c.source != bindparam("source"),
 )
+_STAMPED_BETWEEN = EVENTS.where(
+    events.c.subject_ref == bindparam("subject_ref"),
+    events.c.relation_key == bindparam("relation_key"),
+    events.c.position + 0 >= bindparam("first"),
+    events.c.position + 0 < bindparam("stop"),
+    events.c.time_precision.is_(None),
+)
+_FEATURES = select(
+    exists().where(events.c.namespace == bindparam("namespace"), events.c.op == literal_column("'alias'")),
+    exists().where(pairings.c.namespace == bindparam("namespace")),
+    exists().where(events.c.namespace == bindparam("namespace"), events.c.subject_ref == literal_column(f"'{RULE}'")),
+)
 _ORDER = (events.c.valid_from, events.c.rank, events.c.time, events.c.source, events.c.event_id)
+
+
+class Features(NamedTuple):
+    """What the namespace has ever had, so that reads can skip looking for what it has not."""
+
+    aliases: bool
+    pairings: bool
+    rules: bool
 
 
 def just_after(instant: int) -> Order:
@@ -85,20 +107,34 @@ class Log:
     """The ledger is append-only, so reads at one position agree without a transaction. For one thread."""
 
     def __init__(
-        self, database: Database, namespace: str, position: int, withdrawn: frozenset[int] = frozenset()
+        self, database: Database, namespace: str, position: int, steps: Steps, withdrawn: frozenset[int] = frozenset()
     ) -> None:
         """`withdrawn` positions count as retracted, to show what retracting them would do."""
         self.database = database
         self.namespace = namespace
         self.position = position
+        self.steps = steps
         self._withdrawn = withdrawn
         self._retraction_of: dict[int, Recorded] = {}
+
+    @cached_property
+    def features(self) -> Features:
+        return Features._make(self.rows(_FEATURES)[0])
+
+    def earlier(self, position: int) -> "Log":
+        log = Log(self.database, self.namespace, position, self.steps)
+        log.features = self.features
+        return log
 
     def rows(self, statement: Select[*tuple[Any, ...]], **parameters: Any) -> Sequence[Any]:
         return self.database.rows(statement, {"namespace": self.namespace, "position": self.position, **parameters})
 
     def fetch(self, statement: Select[*tuple[Any, ...]], **parameters: Any) -> list[Recorded]:
         """Run a narrowing of `EVENTS`. Afterwards `is_retracted` and `retraction_of` know each event returned."""
+        stored = self._fetch_stored(statement, **parameters)
+        return list(map(self.steps.corrected, stored)) if self.steps.ahead else stored
+
+    def _fetch_stored(self, statement: Select[*tuple[Any, ...]], **parameters: Any) -> list[Recorded]:
         rows = self.rows(statement, **parameters)
         if targeted := [row[0] for row in rows if row[-1] and row[0] not in self._retraction_of]:
             self._settle_retractions(targeted)
@@ -119,7 +155,7 @@ class Log:
     def at_positions(self, positions: Iterable[int]) -> list[Recorded]:
         """Those that belong to this namespace and are known by now, in no particular order."""
         found = [
-            Recorded._make(row)
+            self.steps.corrected(Recorded._make(row))
             for batch in batched(positions, _LARGEST_PAGE)
             for row in self.rows(_BY_POSITION, positions=batch)
             if row.namespace == self.namespace and row.position <= self.position
@@ -144,8 +180,12 @@ class Log:
         source: str | None = None,
     ) -> Iterator[Recorded]:
         """Events past `start` in timeline order, retracted ones too. Reads only as far as it is consumed."""
-        keys = list(relation_keys)
-        strands = [self._strand(ref, key, start, backwards, source) for ref in subject_refs for key in keys]
+        keys = list(product(subject_refs, relation_keys))
+        strands = [self._strand(ref, key, start, backwards, source) for ref, key in keys]
+        if self.steps.ahead:
+            # The index has an event whose stamp is corrected in the wrong place.
+            strands = [(event for event in strand if self.steps.corrected(event) is event) for strand in strands]
+            strands += (past(self._restamped(ref, key, source), start, backwards) for ref, key in keys)
         return heapq.merge(*strands, key=lambda event: event.order, reverse=backwards)
 
     def simultaneous_from_others(
@@ -169,11 +209,17 @@ class Log:
         limit = _FIRST_PAGE
         while True:
             bounds = {f"order_{index}": part for index, part in enumerate(start)}
-            page = self.fetch(statement, limit=limit, **key, **bounds)
+            page = self._fetch_stored(statement, limit=limit, **key, **bounds)
             yield from page
             if len(page) < limit:
                 return
             start, limit = page[-1].order, min(limit * 8, _LARGEST_PAGE)
+
+    def _restamped(self, subject_ref: str, relation_key: str, source: str | None) -> list[Recorded]:
+        key = {"subject_ref": subject_ref, "relation_key": relation_key}
+        stored = self._fetch_stored(_STAMPED_BETWEEN, first=self.steps.ahead.start, stop=self.steps.ahead.stop, **key)
+        moved = (corrected for event in stored if (corrected := self.steps.corrected(event)) is not event)
+        return in_order(event for event in moved if source in (None, event.source))
 
     def _settle_retractions(self, positions: list[int]) -> None:
         retractions: dict[int, Recorded] = {}

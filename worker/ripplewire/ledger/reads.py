@@ -1,4 +1,4 @@
-"""The paged reads, from a caller's arguments to a reply. The library and the routes both call these."""
+"""The reads, from a caller's arguments to a reply. The library and the routes both call these."""
 
 from typing import Literal, cast
 
@@ -6,13 +6,28 @@ from ripplewire.ledger.cursors import check_page_size, decode_cursor
 from ripplewire.ledger.diff import diff
 from ripplewire.ledger.history import history
 from ripplewire.ledger.ledger import Ledger
+from ripplewire.ledger.near import suggest
 from ripplewire.ledger.recorded import Order
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.ledger.topics import Topic
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.moments import Moment, When, parse_moment
-from ripplewire_producers.replies import Diff, History
+from ripplewire_producers.replies import Diff, History, Reading, RuleList
 from ripplewire_producers.text import check_storable
+
+
+def facts_of(
+    snapshot: Snapshot, subject: str | None, subject_id: str | None, relation: str | None, with_suggestions: bool
+) -> Reading:
+    entity = snapshot.entity(subject, subject_id)
+    reading = snapshot.read(entity, relation)
+    if with_suggestions:
+        suggest(reading, snapshot, entity, relation)
+    return reading
+
+
+def rules_in_force(snapshot: Snapshot) -> RuleList:
+    return RuleList(position=snapshot.position, rules=snapshot.rules.listed(snapshot.zone))
 
 
 def history_page(

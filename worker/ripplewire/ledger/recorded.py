@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from datetime import tzinfo
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ripplewire.ledger import refs
 from ripplewire_producers.events import Event
@@ -49,6 +49,22 @@ class Recorded(NamedTuple):
     relation_key: str | None
     object_ref: str | None
     rank: int  # 0 for an `end` with no object, which goes first among events of one instant
+    rule: str | None
+
+    @property
+    def written(self) -> "Recorded":
+        """The event itself, whatever rules have made of it."""
+        return self
+
+    @property
+    def is_turned(self) -> bool:
+        """Whether an inverse rule has brought it to this key from another."""
+        return (self.subject_ref, self.relation_key) != (self.written.subject_ref, self.written.relation_key)
+
+    def acting_as(self, **fields: Any) -> "Recorded":
+        ruled = _Ruled._make(self._replace(**fields))
+        ruled.original = self.written
+        return ruled
 
     @property
     def order(self) -> Order:
@@ -62,7 +78,7 @@ class Recorded(NamedTuple):
     @property
     def clears_key(self) -> bool:
         """Whether nothing that came before it in the timeline can still hold after it."""
-        return self.op == "set" or self.rank == 0
+        return self.op == "set" or (self.op == "end" and self.object_ref is None)
 
     @property
     def start(self) -> Moment:
@@ -104,6 +120,7 @@ class Recorded(NamedTuple):
             text=self.text,
             url=self.url,
             meta=self.meta,
+            rule=self.rule,
         )
 
     def as_reply(self, zone: tzinfo) -> EventRecord:
@@ -122,7 +139,7 @@ class Recorded(NamedTuple):
             object=self.object,
             object_id=self.object_id,
             valid_from=None
-            if self.op in ("retract", "alias", ERASED_OP) and not self.renames
+            if self.op in ("retract", "alias", "rule", ERASED_OP) and not self.renames
             else self.start.text(zone),
             valid_to=written.valid_to and written.valid_to.text(zone),
             target=written.target and dict(zip(("source", "id"), written.target, strict=True)),
@@ -130,7 +147,21 @@ class Recorded(NamedTuple):
             url=self.url,
             meta=self.meta and json.loads(self.meta),
             sent_by=self.sent_by,
+            **json.loads(self.rule or "{}"),
         )
+
+
+class _Ruled(Recorded):
+    """An event as rules make it act. Replies still show it as it was written."""
+
+    original: Recorded
+
+    @property
+    def written(self) -> Recorded:
+        return self.original
+
+    def as_reply(self, zone: tzinfo) -> EventRecord:
+        return self.original.as_reply(zone)
 
 
 def to_recorded(submission: Submission, position: int, recorded_at: int) -> Recorded:
@@ -147,6 +178,7 @@ def to_recorded(submission: Submission, position: int, recorded_at: int) -> Reco
         time, time_precision, valid_from, valid_from_precision, valid_to, valid_to_precision,
         target_source, target_id, event.text, event.url, event.meta, submission.sent_by,
         subject_ref, relation_key, object_ref, 0 if event.op == "end" and object_ref is None else 1,
+        event.rule,
     )  # fmt: skip
 
 
@@ -156,6 +188,8 @@ def _refs(event: Event) -> tuple[str | None, str | None, str | None]:
             return None, None, None
         if event.object == ERASED_OBJECT and event.op in ("set", "add"):
             return refs.entity_ref(event.subject, event.subject_id), refs.relation_key(event.relation or ""), None
+    if event.op == "rule":
+        return refs.RULE, None, None
     if event.op != "alias":
         return (
             refs.entity_ref(event.subject, event.subject_id),

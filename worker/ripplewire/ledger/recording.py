@@ -7,6 +7,8 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import Connection, bindparam, select, text
 
 from ripplewire.ledger import refs
+from ripplewire.ledger.alias_check import AliasCheck
+from ripplewire.ledger.clock import Stamper, note_steps
 from ripplewire.ledger.embargo import Intake, store_held
 from ripplewire.ledger.recorded import ERASED_META, Recorded, to_recorded
 from ripplewire.ledger.refusals import refusal_row, store_refusals
@@ -14,14 +16,12 @@ from ripplewire.ledger.tables import events, tallies
 from ripplewire.storage.database import Database
 from ripplewire_producers.batching import batched
 from ripplewire_producers.events import Event
-from ripplewire_producers.moments import SECOND, now_micros
+from ripplewire_producers.moments import SECOND
 from ripplewire_producers.submissions import Rejection, Submission, as_rejection
 
 # Positions are handed out under this lock, held until commit, so they become visible in order.
 APPEND_LOCK = "ripplewire.ledger"
 HOUR = 3600 * SECOND
-# A publisher's clock may run this far ahead of ours without its undated events waiting to take effect.
-_CLOCK_SKEW = 5 * SECOND
 _LARGE_BATCH, _LARGE_LEDGER = 5_000, 300_000
 
 HEAD = select(*events.c["position", "recorded_at"]).order_by(events.c.position.desc()).limit(1)
@@ -71,11 +71,17 @@ def record_in(
     """`record`, for a caller that holds `APPEND_LOCK`."""
     submissions = [item for item in items if isinstance(item, Submission)]
     position, last_recorded_at = connection.execute(HEAD).first() or (0, 0)
-    now = now_micros()
-    recorded_at = max(now, last_recorded_at, *(s.stamp for s in submissions if s.stamp < now + _CLOCK_SKEW))
+    stamper = Stamper(connection, last_recorded_at, submissions)
     known = _already_recorded(connection, submissions)
-    intake = Intake(connection, submissions, now)
+    intake = Intake(connection, submissions, stamper.now)
+    aliases = AliasCheck(database, connection, [submission.event for submission in submissions])
     new: list[Recorded] = []
+
+    def objection_to(alias: Event) -> str | None:
+        append(database, connection, new)
+        new.clear()
+        return aliases.objection(alias)
+
     refused = []
     outcomes = []
     for index, item in enumerate(items):
@@ -86,9 +92,11 @@ def record_in(
         elif item.event.embargo_until and intake.must_wait(item):
             conflict = intake.hold(item)
             outcome = Outcome("conflict" if conflict else "embargoed", None, conflict)
+        elif aliases.concerns(item.event) and (objection := objection_to(item.event)):
+            outcome = Outcome("rejected", None, objection)
         else:
             position += 1
-            known[identity] = to_recorded(item, position, recorded_at)
+            known[identity] = to_recorded(stamper.checked(item), position, stamper.recorded_at)
             new.append(known[identity])
             outcome = Outcome("recorded", position)
         outcomes.append(outcome)
@@ -105,10 +113,11 @@ def append(database: Database, connection: Connection, new: Sequence[Recorded]) 
     """Write events and what is derived from them. The caller holds `APPEND_LOCK`."""
     if not new:
         return
+    _, last_recorded_at = connection.execute(HEAD).first() or (0, 0)
     # In a ledger whose indexes have outgrown the cache, going by subject visits each page of the largest only once.
     is_worth_sorting = len(new) > _LARGE_BATCH and new[0].position > _LARGE_LEDGER
     database.bulk_insert(connection, events, sorted(new, key=_subject) if is_worth_sorting else new)
-
+    note_steps(connection, last_recorded_at, new)
     for statement, rows in (
         (_NEW_RELATIONS, _first_uses(new)),
         (_NEW_PAIRINGS, _first_pairs(new)),

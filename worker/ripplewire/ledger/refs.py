@@ -7,6 +7,8 @@ from ripplewire_producers.text import match_key
 
 # The `relation_key` of alias events. No real relation is empty.
 ALIAS = ""
+# The `subject_ref` of rule events, so that one index probe finds them. They have no `relation_key`.
+RULE = "rule"
 _LONGEST = 160
 
 

@@ -1,6 +1,7 @@
 """What holds in one namespace, at one instant, as known at one ledger position."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from itertools import islice, takewhile
@@ -9,16 +10,20 @@ from typing import Literal
 from sqlalchemy import bindparam, select, tuple_
 
 from ripplewire.ledger import refs
-from ripplewire.ledger.identity import Entity, Identities
+from ripplewire.ledger.identity import Entity, Identities, Key
 from ripplewire.ledger.log import EVENTS, LATEST, Log, just_after
 from ripplewire.ledger.names import known_names
 from ripplewire.ledger.recorded import Recorded
+from ripplewire.ledger.rules import Rules
 from ripplewire.ledger.tables import events, relations
 from ripplewire.ledger.timeline import Timeline, rival_claims
+from ripplewire.ledger.timelines import Timelines
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.moments import Moment, When, parse_moment, to_datetime
 from ripplewire_producers.replies import Claim, Fact, Reading
 from ripplewire_producers.text import check_storable
+
+__all__ = ["Key", "KeyState", "Snapshot", "until_cleared"]
 
 MOST_UNRESOLVED = 100
 _PAGE = 200
@@ -43,17 +48,18 @@ _OF_RELATION = EVENTS.where(
     events.c.relation_key == bindparam("relation_key"),
     events.c.position.between(bindparam("first"), bindparam("first") + 50_000),
 ).limit(bindparam("limit"))
+_NAMED_UNDER = (
+    select(events.c.object_ref)
+    .where(
+        events.c.namespace == bindparam("namespace"),
+        events.c.object_ref.in_(bindparam("refs", expanding=True)),
+        events.c.relation_key == bindparam("key"),
+    )
+    .limit(1)
+)
 _FIRST_USE = select(relations.c.position).where(
     relations.c.namespace == bindparam("namespace"), relations.c.relation_key == bindparam("relation_key")
 )
-
-
-@dataclass(frozen=True)
-class Key:
-    """A subject and a relation, after aliases."""
-
-    entity: Entity
-    relation_keys: frozenset[str]
 
 
 @dataclass
@@ -69,6 +75,7 @@ class Snapshot:
     def __init__(self, log: Log, at_micros: int, zone: tzinfo, identities: Identities | None = None) -> None:
         self.log = log
         self.identities = identities or Identities(log)
+        self.timelines = Timelines(log, self.identities)
         self.namespace = log.namespace
         self.position = log.position
         self.at_micros = at_micros
@@ -78,10 +85,16 @@ class Snapshot:
     def at(self) -> datetime:
         return to_datetime(self.at_micros)
 
+    @property
+    def rules(self) -> Rules:
+        return self.timelines.rules
+
     def moved_to(self, at: When | Moment) -> "Snapshot":
         """The same knowledge, about another instant."""
         moment = at if isinstance(at, Moment) else parse_moment(at, self.zone, "at")
-        return Snapshot(self.log, moment.micros, self.zone, self.identities)
+        moved = copy(self)
+        moved.at_micros = moment.micros
+        return moved
 
     def entity(self, name: str | None = None, id: str | None = None) -> Entity:
         """Raises `AmbiguousName` for a bare name that fits several ids. A name never seen is an entity too."""
@@ -111,10 +124,16 @@ class Snapshot:
         return list(islice((f for f in facts if refs.entity_ref(f.object, f.object_id) in entity.refs), limit))
 
     def relations(self) -> list[str]:
-        """The namespace's relations, oldest first. Aliased ones appear once, under the name used first."""
+        """The namespace's relations, oldest first. Aliased ones appear once, under the name used first.
+
+        Those that only an inverse rule names come last.
+        """
         names: dict[frozenset[str], str] = {}
         for key, relation in self.log.rows(_RELATIONS):
             names.setdefault(self.identities.same_relations(key), relation)
+        for keys in list(names):
+            if inverse := self.rules.inverse_of(min(keys)):
+                names.setdefault(self.rules.inverse_keys(keys), inverse)
         return list(names.values())
 
     def relations_of(self, entity: Entity) -> list[str]:
@@ -124,13 +143,19 @@ class Snapshot:
 
     def sample(self, relation: str, limit: int = 5) -> list[Fact]:
         """A few facts of the relation that hold, from among its earliest. Not a random sample."""
-        early = (
-            event
-            for key in sorted(self._same_relations(relation))
-            for (first,) in self.log.rows(_FIRST_USE, relation_key=key)
-            for event in self.log.fetch_live(_OF_RELATION, relation_key=key, first=first, limit=limit * 10)
-        )
+        early = self.early_events(self._same_relations(relation), limit * 10)
         return list(islice((fact for key in self.keys_of(early) for fact in self.state_of(key).facts), limit))
+
+    def early_events(self, relation_keys: frozenset[str], limit: int) -> Iterator[Recorded]:
+        """Up to `limit` unretracted events for each of the relation's names, and then for each of its inverse's."""
+        for keys, view in (
+            (relation_keys, self.rules.acting),
+            (self.rules.inverse_keys(relation_keys), self.rules.turned),
+        ):
+            for key in sorted(keys):
+                for (first,) in self.log.rows(_FIRST_USE, relation_key=key):
+                    early = self.log.fetch_live(_OF_RELATION, relation_key=key, first=first, limit=limit)
+                    yield from filter(None, map(view, early))
 
     def known_names(self, candidates: Iterable[str]) -> dict[str, str]:
         """Those candidates that an unretracted event uses as a subject or object, each with the ledger's spelling."""
@@ -139,13 +164,20 @@ class Snapshot:
     def keys(self, entity: Entity, relation: str | None = None) -> list[Key]:
         if relation is not None:
             return [Key(entity, self._same_relations(relation))]
-        groups = {self.identities.same_relations(key) for key in self.log.relation_keys(entity.refs)}
+        groups = {self.identities.same_relations(key) for key in self.relation_keys(entity.refs)}
         return [Key(entity, group) for group in sorted(groups, key=min)]
 
+    def relation_keys(self, subject_refs: Collection[str]) -> set[str]:
+        """The relations that events give these subjects, from either side. May include later and retracted ones."""
+        keys = self.log.relation_keys(subject_refs)
+        if self.rules.has_inverses:
+            wanted = {"refs": sorted(subject_refs)}
+            named = (key for key in self.rules.inverse_keys() if self.log.rows(_NAMED_UNDER, key=key, **wanted))
+            keys |= self.rules.inverse_keys(named)
+        return keys
+
     def key_of(self, event: Recorded) -> Key | None:
-        """None for a retraction, an alias, and an event whose bare name fits several ids."""
-        entity = self.identities.subject_of(event) if event.relation_key else None
-        return Key(entity, self.identities.same_relations(event.relation_key or "")) if entity else None
+        return self.identities.key_edited_by(event)
 
     def keys_of(self, fetched: Iterable[Recorded]) -> Iterator[Key]:
         """Each key once, lazily."""
@@ -156,14 +188,20 @@ class Snapshot:
                 yield key
 
     def events_before(self, key: Key, instant: int) -> Iterator[Recorded]:
-        """Unretracted events up to and including `instant`, latest first."""
-        return self.log.live(self.log.timeline(key.entity.refs, key.relation_keys, just_after(instant), backwards=True))
+        """The events that apply, as the rules make them act, up to and including `instant`, latest first."""
+        return self.timelines.applied(key, just_after(instant), backwards=True)
 
     def events_after(self, key: Key, instant: int) -> Iterator[Recorded]:
-        return self.log.live(self.log.timeline(key.entity.refs, key.relation_keys, just_after(instant)))
+        return self.timelines.applied(key, just_after(instant))
 
-    def events_naming(self, object_refs: Iterable[str], relation_keys: Iterable[str] | None) -> Iterator[Recorded]:
-        """Events with one of these objects, retracted ones too."""
+    def events_naming(self, object_refs: Collection[str], relation_keys: Collection[str] | None) -> Iterator[Recorded]:
+        """Events with one of these objects, as written or as an inverse rule turns them, retracted ones too."""
+        yield from self.written_naming(object_refs, relation_keys)
+        if inverses := self.rules.inverse_keys(relation_keys or None):
+            of_subjects = self.log.timeline(object_refs, inverses, just_after(LATEST), backwards=True)
+            yield from filter(None, map(self.rules.turned, of_subjects))
+
+    def written_naming(self, object_refs: Iterable[str], relation_keys: Iterable[str] | None) -> Iterator[Recorded]:
         ranges = [(key, key) for key in sorted(relation_keys)] if relation_keys else [("\x01", "\U0010ffff")]
         for ref in sorted(object_refs):
             for first_key, last_key in ranges:
@@ -193,20 +231,30 @@ class Snapshot:
 
     def claims(self, key: Key, event: Recorded, earlier: Iterable[Recorded]) -> list[Claim]:
         """What disputes the event. `earlier` is what precedes it in its key's timeline, latest first."""
-        if event.op != "set":
-            return []
-        simultaneous = list(islice(takewhile(lambda other: other.valid_from == event.valid_from, earlier), _FEW))
-        if len(simultaneous) == _FEW:  # Much corrected: leave it to SQL to pass over the source's own events.
-            simultaneous = self.log.simultaneous_from_others(key.entity.refs, key.relation_keys, event)
-        return [
-            Claim(
-                source=rival.source,
-                event_id=rival.event_id,
-                object=self.identities.name_of(rival.object, rival.object_id),
-                object_id=rival.object_id,
-            )
-            for rival in rival_claims(event, simultaneous, self.identities.value_of)
-        ]
+        value_of = self.identities.value_of
+        rivals = rival_claims(event, self._simultaneous(key, event, earlier), value_of) if event.op == "set" else []
+        last_words = {other.source: other for other in self.timelines.stopped_by(key, event, self.at_micros)}
+        rivals += (other for other in last_words.values() if other.op == "end" or value_of(other) != value_of(event))
+        return [self._claim(rival, rival if rival.states_a_value else event) for rival in rivals]
+
+    def _simultaneous(self, key: Key, event: Recorded, earlier: Iterable[Recorded]) -> list[Recorded]:
+        same_start = takewhile(lambda other: other.valid_from == event.valid_from, earlier)
+        few = list(islice(same_start, _FEW))
+        if len(few) < _FEW:
+            return few
+        if self.rules:
+            return [*few, *same_start]
+        # Much corrected: leave it to SQL to pass over the source's own events.
+        return self.log.simultaneous_from_others(key.entity.refs, key.relation_keys, event)
+
+    def _claim(self, rival: Recorded, named: Recorded) -> Claim:
+        return Claim(
+            source=rival.source,
+            event_id=rival.event_id,
+            object=self.identities.name_of(named.object, named.object_id),
+            object_id=named.object_id,
+            ends=named is not rival,
+        )
 
     def fact(self, event: Recorded, until: Moment | None, disputed_by: list[Claim]) -> Fact:
         return Fact(
@@ -223,6 +271,7 @@ class Snapshot:
             disputed_by=disputed_by,
             text=event.text,
             url=event.url,
+            inverse_of=event.written.relation if event.is_turned else None,
         )
 
     def unresolved(self, entity: Entity, relation: str | None) -> list[Recorded]:

@@ -65,6 +65,7 @@ class EventRow(SQLModel, table=True):
     relation_key: str | None = Field(sa_type=PlainText)
     object_ref: str | None = Field(sa_type=PlainText)
     rank: int = Field(sa_type=SmallInteger)
+    rule: str | None = Field(sa_type=PlainText)
 
 
 class PairingRow(SQLModel, table=True):
@@ -106,6 +107,17 @@ class TallyRow(SQLModel, table=True):
     events: int = Field(sa_type=BigInteger)
 
 
+class ClockStepRow(SQLModel, table=True):
+    """A place where `recorded_at` goes back. See `clock.Step`."""
+
+    __tablename__ = "clock_steps"
+
+    position: int = Field(primary_key=True, sa_type=SerialKey, sa_column_kwargs={"autoincrement": False})
+    first_ahead: int = Field(sa_type=BigInteger)
+    was: int = Field(sa_type=BigInteger)
+    became: int = Field(sa_type=BigInteger)
+
+
 class RefusalRow(SQLModel, table=True):
     """An event that was kept out of the ledger. The payload is bytes, since it may not be valid text."""
 
@@ -134,4 +146,5 @@ events: Table = SQLModel.metadata.tables["events"]
 pairings: Table = SQLModel.metadata.tables["pairings"]
 relations: Table = SQLModel.metadata.tables["relations"]
 tallies: Table = SQLModel.metadata.tables["tallies"]
+clock_steps: Table = SQLModel.metadata.tables["clock_steps"]
 refusals: Table = SQLModel.metadata.tables["refusals"]

@@ -1,11 +1,12 @@
 """The rules of time: what a key's events say holds when. Pure; callers pass unretracted events in timeline order."""
 
-from collections.abc import Callable, Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
-from ripplewire.ledger.recorded import Recorded
+from ripplewire.ledger.recorded import Order, Recorded
 from ripplewire_producers.moments import Moment
 
 # Says which entity an event's object is, so that values are compared as entities.
@@ -50,6 +51,12 @@ class Timeline:
         self.open[value] = Span.begun_by(event)
         return self.open[value]
 
+    def would_close(self, event: Recorded) -> list[Span]:
+        """The spans that the event would cut short, if it were applied next."""
+        values = self.open if event.clears_key else [self._value_of(event)]
+        spans = (self.open[value] for value in values if value in self.open)
+        return [span for span in spans if not span.is_over_at(event.valid_from)]
+
     def held_at(self, instant: int) -> dict[str, Span]:
         """By value. Every event up to `instant` must have been applied, and no later one."""
         return {value: span for value, span in self.open.items() if not span.is_over_at(instant)}
@@ -74,10 +81,24 @@ class Timeline:
         return ends | {value: span.until for value, span in holding.items()}
 
 
+def in_order(events: Iterable[Recorded]) -> list[Recorded]:
+    return sorted(events, key=_order)
+
+
+def past(timeline: Sequence[Recorded], start: Order, backwards: bool) -> Iterator[Recorded]:
+    """The events that lie beyond `start`, nearest first."""
+    if backwards:
+        return (timeline[index] for index in reversed(range(bisect_left(timeline, start, key=_order))))
+    return (timeline[index] for index in range(bisect_right(timeline, start, key=_order), len(timeline)))
+
+
+def _order(event: Recorded) -> Order:
+    return event.order
+
+
 def rival_claims(winner: Recorded, simultaneous: Iterable[Recorded], value_of: ValueOf) -> list[Recorded]:
     """Other sources' last `set` from the winner's start, where it names another value."""
-    in_order = sorted(simultaneous, key=lambda event: event.order)
-    last_word = {event.source: event for event in in_order if event.op == "set" and event.source != winner.source}
+    last_word = {e.source: e for e in in_order(simultaneous) if e.op == "set" and e.source != winner.source}
     return [event for event in last_word.values() if value_of(event) != value_of(winner)]
 
 

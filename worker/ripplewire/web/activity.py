@@ -43,7 +43,7 @@ def list_edits(
     search: Annotated[SearchText, Query(description="Words that the subject, relation, object or ids hold.")] = "",
     source: str | None = None,
     relation: str | None = None,
-    op: Literal["set", "add", "end", "retract", "alias"] | None = None,
+    op: Literal["set", "add", "end", "retract", "alias", "rule"] | None = None,
     limit: Annotated[int, Query(ge=1, le=_MOST_LISTED)] = 50,
     before: Annotated[Position | None, Query(description="The `next` of the previous page.")] = None,
     after: Annotated[Position, Query(description="Only edits past this position.")] = 0,

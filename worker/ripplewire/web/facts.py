@@ -8,13 +8,13 @@ from pydantic import BaseModel
 from ripplewire.answering.querying.requests import answer_query
 from ripplewire.index.indexer import GENERATION
 from ripplewire.index.search import search_facts
-from ripplewire.ledger.reads import diff_page, history_page
+from ripplewire.ledger.reads import diff_page, facts_of, history_page, rules_in_force
 from ripplewire.web.access import CallerDep
 from ripplewire.web.dependencies import CoreDep, Cursor, Limit, Namespace, SnapshotDep, TopicDep
 from ripplewire.work.marks import Marks
 from ripplewire_producers.events import DEFAULT
 from ripplewire_producers.queries import QueryRequest
-from ripplewire_producers.replies import Answer, Diff, History, Hit, Reading
+from ripplewire_producers.replies import Answer, Diff, History, Hit, Reading, RuleList
 
 router = APIRouter(prefix="/v1", tags=["facts"])
 
@@ -30,10 +30,20 @@ class Hits(BaseModel):
 
 @router.get("/facts", responses=_AMBIGUOUS)
 def read_facts(
-    snapshot: SnapshotDep, subject: str | None = None, subject_id: str | None = None, relation: str | None = None
+    snapshot: SnapshotDep,
+    subject: str | None = None,
+    subject_id: str | None = None,
+    relation: str | None = None,
+    suggest: Annotated[bool, Query(description="If nothing is known, look for near names and relations.")] = False,
 ) -> Reading:
     """What holds for a subject, in one relation or in all."""
-    return snapshot.read(snapshot.entity(subject, subject_id), relation or None)
+    return facts_of(snapshot, subject, subject_id, relation or None, suggest)
+
+
+@router.get("/rules", response_model_exclude_none=True)
+def read_rules(snapshot: SnapshotDep) -> RuleList:
+    """The rules in force. To make one, publish an event whose op is `rule`."""
+    return rules_in_force(snapshot)
 
 
 @router.get("/history", responses=_AMBIGUOUS)

@@ -5,7 +5,7 @@ from datetime import tzinfo
 
 from ripplewire.answering.querying.matching import Link, Match
 from ripplewire.answering.querying.reader import Reader
-from ripplewire.answering.querying.tenures import History
+from ripplewire.answering.querying.tenures import History, Thing
 from ripplewire_producers.replies import Hop
 
 
@@ -17,9 +17,9 @@ def hops_of(matches: Sequence[Match], reader: Reader) -> list[Hop]:
 
 
 def cite_each(links: Iterable[Link], reader: Reader) -> list[Hop]:
-    once: dict[int, Link] = {}
+    once: dict[tuple[int, Thing], Link] = {}
     for link in links:
-        once.setdefault(link.term.position, link)
+        once.setdefault((link.term.position, link.tenure.subject), link)
     return [_cite(link, reader) for link in once.values()]
 
 

@@ -65,7 +65,10 @@ def changes(wanted: Give, lookups: Lookups) -> Conclusion:
 def _histories_of(entity: Thing, lookups: Lookups, instant: int | None) -> list[History]:
     sides: list[Sides] = [(entity, None, None), (None, None, entity)]
     found = lookups.histories(sides, instant)
-    return list(dict.fromkeys(history for side in sides for history in found[side]))
+    # Where a relation has an inverse, the entity's own keys have said it all.
+    inverse_of = lookups.reader.snapshot.rules.inverse_of
+    own, naming = (found[side] for side in sides)
+    return list(dict.fromkeys([*own, *(other for other in naming if not inverse_of(other.events[0].relation_key))]))
 
 
 def _tenures_of(entity: Thing, lookups: Lookups, instant: int | None) -> list[Tenure]:

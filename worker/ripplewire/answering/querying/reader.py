@@ -1,11 +1,9 @@
 """The one place where a query reads the ledger."""
 
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import chain, islice
-from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import Select, bindparam, func, or_, select
@@ -15,7 +13,7 @@ from ripplewire.answering.querying.calendar import Window
 from ripplewire.answering.querying.tenures import History, Tenure, Thing, all_tenures, tenures_at
 from ripplewire.ledger import refs
 from ripplewire.ledger.identity import Entity
-from ripplewire.ledger.log import EARLIEST, EVENTS, KNOWN
+from ripplewire.ledger.log import EARLIEST, KNOWN
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Key, Snapshot, until_cleared
 from ripplewire.ledger.tables import events
@@ -25,17 +23,13 @@ from ripplewire_producers.moments import Moment
 from ripplewire_producers.replies import Claim
 
 _BATCH = 250
-# Keys are read whole, many at once, while they have no more events than this on average.
-_SHORT_HISTORY = 20
 
 _OF_RELATIONS = events.c.relation_key.in_(bindparam("relation_keys", expanding=True))
-_OF_KEYS = EVENTS.where(events.c.subject_ref.in_(bindparam("refs", expanding=True)), _OF_RELATIONS).limit(
-    bindparam("limit")
-)
+_IS_AN_EDIT = events.c.op.in_(["set", "add", "end"])
 _STRAND = events.c["subject_ref", "relation_key"]
 _KEYS = (
     select(func.min(events.c.subject), func.min(events.c.subject_id), *_STRAND)
-    .where(KNOWN, events.c.op.not_in(["alias", "retract"]))
+    .where(KNOWN, _IS_AN_EDIT)
     .limit(bindparam("limit"))
 )
 _ALL_KEYS = _KEYS.group_by(*_STRAND)
@@ -44,12 +38,24 @@ _KEYS_NAMING = (
     .where(events.c.object_ref.in_(bindparam("refs", expanding=True)))
     .group_by(events.c.object_ref, events.c.relation_key, events.c.subject_ref)
 )
+# The same two for an inverse relation, whose events give each key as their object.
+_TURNED_KEYS = (
+    select(func.min(events.c.object), func.min(events.c.object_id), events.c.object_ref, events.c.relation_key)
+    .where(KNOWN, _IS_AN_EDIT, events.c.object_ref + "" != "", _OF_RELATIONS)
+    .limit(bindparam("limit"))
+)
+_ALL_TURNED_KEYS = _TURNED_KEYS.group_by(events.c.object_ref, events.c.relation_key)
+_TURNED_KEYS_NAMING = (
+    _TURNED_KEYS.add_columns(events.c.subject_ref)
+    .where(events.c.subject_ref.in_(bindparam("refs", expanding=True)))
+    .group_by(*_STRAND, events.c.object_ref)
+)
 _KEYS_DATED = _ALL_KEYS.where(
     or_(*(column.between(bindparam("first"), bindparam("last")) for column in events.c["valid_from", "valid_to"]))
 )
 _NEXT_DATES = select(
     *(func.min(column).filter(column > bindparam("now")) for column in events.c["valid_from", "valid_to"])
-).where(KNOWN, events.c.op.not_in(["alias", "retract"]))
+).where(KNOWN, _IS_AN_EDIT)
 _VALUES = (
     select(func.min(events.c.object), events.c.object_ref)
     .where(KNOWN, events.c.op.in_(["set", "add"]), events.c.object_id.is_(None))
@@ -132,6 +138,8 @@ class Reader:
             found = defaultdict(list)
             for key, row in self._keys(_KEYS_NAMING, relation, refs=batch):
                 found[row.object_ref].append(key)
+            for key, row in self._turned_keys(_TURNED_KEYS_NAMING, relation, refs=batch):
+                found[row.subject_ref].append(key)
             self._keys_naming |= {(ref, relation): found[ref] for ref in batch}
         keys = {
             value: _in_order(key for ref in own for key in self._keys_naming[ref, relation])
@@ -141,13 +149,20 @@ class Reader:
 
     def scan(self, relation: Thing | None, instant: int | None) -> list[History]:
         if relation not in self._keys_of_relation:
-            self._keys_of_relation[relation] = _in_order(key for key, _ in self._keys(_ALL_KEYS, relation))
+            keys = self._keys(_ALL_KEYS, relation) + self._turned_keys(_ALL_TURNED_KEYS, relation)
+            self._keys_of_relation[relation] = _in_order(key for key, _ in keys)
         return list(self._histories(self._keys_of_relation[relation], instant).values())
 
     def dated_in(self, window: Window) -> list[History]:
         """The keys in which an event starts or expires then."""
-        dated = self._keys(_KEYS_DATED, None, first=window.start, last=window.end - 1)
-        return list(self._histories(_in_order(key for key, _ in dated), None).values())
+        dated = {key for key, _ in self._keys(_KEYS_DATED, None, first=window.start, last=window.end - 1)}
+        # Under an inverse, an edit also changes its value's key, and the keys of what it replaces there.
+        timelines = self.snapshot.timelines
+        for _ in range(2):
+            paired = list(filter(timelines.has_inverse, dated))
+            timelines.statements.load_both_sides(paired)
+            dated.update(partner for key in paired for partner in timelines.partners(key))
+        return list(self._histories(_in_order(dated), None).values())
 
     def next_date(self) -> int | None:
         """When any event of the namespace next starts or expires."""
@@ -162,16 +177,8 @@ class Reader:
         return self._values[relation]
 
     def disputes(self, tenure: Tenure, term: Recorded) -> list[Claim]:
-        if term.op != "set":
-            return []
         key = Key(self._entity(tenure.subject), self._relation_keys[tenure.relation])
-        earlier: Iterable[Recorded]
-        if whole := self._whole.get(key):
-            place = bisect_left(whole.events, term.order, key=attrgetter("order"))
-            earlier = (whole.events[index] for index in reversed(range(place)))
-        else:
-            earlier = self._log.live(self._log.timeline(key.entity.refs, key.relation_keys, term.order, backwards=True))
-        return self.snapshot.claims(key, term, earlier)
+        return self.snapshot.claims(key, term, self.snapshot.timelines.applied(key, term.order, backwards=True))
 
     @cached_property
     def _stored_relations(self) -> set[Thing]:
@@ -203,15 +210,29 @@ class Reader:
         self, statement: Select[*tuple[Any, ...]], relation: Thing | None, **parameters: Any
     ) -> list[tuple[Key, Any]]:
         """Each with the row that gave it."""
-        keys = []
         rows = self._rows(statement, relation, limits.MOST_KEYS, "keys", **parameters)
-        self._identities.preload(row.subject_ref for row in rows)
+        return self._keys_in(rows, self._identities.same_relations)
+
+    def _turned_keys(
+        self, statement: Select[*tuple[Any, ...]], relation: Thing | None, **parameters: Any
+    ) -> list[tuple[Key, Any]]:
+        """The relation's keys that the events of its inverse give."""
+        rules = self.snapshot.rules
+        if not (inverses := sorted(rules.inverse_keys(self._relation_keys[relation] if relation else None))):
+            return []
+        rows = self._rows(statement, None, limits.MOST_KEYS, "keys", relation_keys=inverses, **parameters)
+        return self._keys_in(rows, lambda relation_key: rules.inverse_keys([relation_key]))
+
+    def _keys_in(self, rows: Sequence[Any], relations_of: Callable[[str], frozenset[str]]) -> list[tuple[Key, Any]]:
+        """A row starts with the name, id and ref of its key's entity."""
+        keys = []
+        self._identities.preload(row[2] for row in rows)
         for row in rows:
             try:
                 entity = self._identities.entity(row[0], row[1])
             except AmbiguousName:
                 continue  # Its events apply to no one.
-            keys.append((Key(entity, self._identities.same_relations(row.relation_key)), row))
+            keys.append((Key(entity, relations_of(row.relation_key)), row))
         return keys
 
     def _grouped(self, keys: dict[Thing, list[Key]], instant: int | None) -> dict[Thing, list[History]]:
@@ -236,21 +257,9 @@ class Reader:
         return found
 
     def _read_short(self, keys: Sequence[Key]) -> None:
-        """Reads them all, with one statement for each relation, unless their histories are long."""
-        by_relation = defaultdict(list)
-        for key in keys:
-            by_relation[key.relation_keys].append(key)
-        for relation_keys, group in by_relation.items():
-            owner = {ref: key for key in group for ref in key.entity.refs}
-            most = len(group) * _SHORT_HISTORY
-            fetched = self._log.fetch(_OF_KEYS, refs=sorted(owner), relation_keys=sorted(relation_keys), limit=most + 1)
-            if len(fetched) > most:
-                continue
-            self._identities.preload(event.object_ref for event in fetched if event.object_ref)
-            timelines: dict[Key, list[Recorded]] = {key: [] for key in group}
-            for event in sorted(self._log.live(fetched), key=lambda event: event.order):
-                timelines[owner[event.subject_ref or ""]].append(event)
-            self._whole |= {key: self._folded(timeline) for key, timeline in timelines.items()}
+        """Reads them all in a few statements, unless their histories are long."""
+        for key in self.snapshot.timelines.preload(keys):
+            self._whole[key] = self._folded(list(self.snapshot.events_after(key, EARLIEST)))
 
     def _read_long(self, key: Key, instant: int | None) -> History | None:
         if instant is None:

@@ -1,0 +1,39 @@
+"""Which of a key's events a higher-ranked source stops. Pure."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from ripplewire.ledger.recorded import Recorded
+from ripplewire.ledger.timeline import Timeline, ValueOf
+
+
+@dataclass
+class Verdicts:
+    """By position: what stopped each outranked event, and what each holder has stopped."""
+
+    holder: dict[int, Recorded] = field(default_factory=dict)
+    stopped: dict[int, list[Recorded]] = field(default_factory=lambda: defaultdict(list))
+
+
+def judge(
+    events: Iterable[Recorded],
+    is_judged: Callable[[Recorded], bool],
+    is_above: Callable[[Recorded], bool],
+    value_of: ValueOf,
+) -> Verdicts:
+    """Finds the judged events that would replace or end a value which those above them hold at their start.
+
+    Nothing of a lower rank changes what a higher one holds, so the events above are folded alone.
+    """
+    above, verdicts = Timeline(value_of), Verdicts()
+    for _, group in groupby(events, key=lambda event: event.valid_from):
+        simultaneous = list(group)
+        for event in filter(is_above, simultaneous):
+            above.apply(event)
+        for event in filter(is_judged, simultaneous):
+            for span in above.would_close(event):
+                verdicts.holder.setdefault(event.position, span.event)
+                verdicts.stopped[span.event.position].append(event)
+    return verdicts
