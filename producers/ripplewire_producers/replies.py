@@ -274,6 +274,7 @@ class Answer(Reply):
     total: int | None = Field(default=None, description="How many answers there are, on all pages.")
     next: str | None = Field(default=None, description="Pass as `cursor`, with `query`, for the following page.")
     thought: str | None = None
+    notes: list[str] = Field(default=[], description="The end of the thought: what was assumed or left out.")
     query: Query | None = Field(default=None, description="The query that was run, as `POST /v1/query` takes it.")
     hops: list[Hop] = []
     position: int | None = None

@@ -96,7 +96,7 @@ def _fill(answer: Answer, query: Query, conclusion: Conclusion, lookups: Lookups
     )
     # An overview's answers are its facts already.
     told = [hop for hop in answer.hops if query.match or hop.disputed_by or not page]
-    answer.thought = recount(in_words(query), told, notes, is_dated)
+    answer.thought, answer.notes = recount(in_words(query), told, notes, is_dated), notes
 
 
 def _each_once(hops: list[Hop]) -> list[Hop]:
