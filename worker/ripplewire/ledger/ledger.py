@@ -64,6 +64,9 @@ class Ledger:
         """The last position. Positions count from 1 with no gaps, across all namespaces."""
         return int(self.database.value(HEAD) or 0)
 
+    def position_at(self, known_at_micros: int) -> int:
+        return self.clock.position_at(known_at_micros)
+
     def snapshot(
         self,
         namespace: str = DEFAULT,
@@ -79,7 +82,7 @@ class Ledger:
             raise InvalidInput("position", "give known_at or position, not both")
         if known_at is not None:
             instant = parse_moment(known_at, self.zone, "known_at").micros
-            position = self.clock.position_at(instant)
+            position = self.position_at(instant)
         if position is not None and position < 0:
             raise InvalidInput("position", "must not be negative")
         if at is not None:
