@@ -46,7 +46,9 @@ class FeedFollower:
         current = {item.id: digest(item.text) for item in items}
         fresh = [item for item in items if known.get(item.id) != current[item.id]]
         for item in fresh:
-            send_report(self._client, **item._asdict(), **self._origin)
+            send_report(self._client, id=item.id, text=item.text, time=item.time, url=item.url, **self._origin)
+            if item.warning:
+                self._tell(f"{self._feed.name}: warning: {item.warning}")
         validators = ((ask, response.headers.get(name, "")) for name, ask in _VALIDATORS.items())
         self._checkpoint.save(items=current, conditions={ask: tag for ask, tag in validators if tag and tag.isascii()})
         if fresh:
