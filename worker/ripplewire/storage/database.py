@@ -57,7 +57,12 @@ class Database:
         # Transactions are begun by hand: readers need none, and SQLite's writers need BEGIN IMMEDIATE.
         # The connection that was used last has the warmest cache.
         self.engine = create_engine(
-            self.url, connect_args=options, isolation_level="AUTOCOMMIT", pool_use_lifo=self.is_sqlite, **pool
+            self.url,
+            connect_args=options,
+            isolation_level="AUTOCOMMIT",
+            pool_use_lifo=self.is_sqlite,
+            hide_parameters=True,  # Errors are logged, and must not quote users' text.
+            **pool,
         )
         event.listen(self.engine, "connect", _configure_sqlite if self.is_sqlite else _configure_postgresql)
 
