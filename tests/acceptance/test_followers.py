@@ -10,16 +10,18 @@ from ripplewire_producers import Client, RipplewireError, Unavailable
 from ripplewire_producers.sources.feeds.follower import FEED_BYTES, FeedFollower
 from ripplewire_producers.sources.following.checkpoints import Checkpoint
 from ripplewire_producers.sources.following.fetching import Source, SourceTrouble
+from ripplewire_producers.sources.wikidata.api import WikidataApi, is_a_contact
+from ripplewire_producers.sources.wikidata.follower import WikidataFollower
 from ripplewire_producers.sources.wikidata.mirror import Mirror, Selection
 from support.servers import free_port
 from support.service import PROGRAM, environment
-from support.sources import DROP, FeedServer, WikidataServer, entity, statement
+from support.sources import DROP, INPUTS, FeedServer, WikidataServer, entity, statement
 from support.waiting import eventually
 
 ANA = statement("Q1$ana", "Q11", P580="+2010-05-01")
 ANA_ENDED = statement("Q1$ana", "Q11", P580="+2010-05-01", P582="+2020-00-00")
 BO = statement("Q1$bo", "Q12", P580="+2020-06-01")
-MAXLAG = (200, {"Retry-After": "1"}, json.dumps({"error": {"code": "maxlag", "info": "7 seconds lagged"}}).encode())
+LAGGED = (200, {"Retry-After": "1"}, json.dumps({"error": {"code": "maxlag", "info": "7 seconds lagged"}}).encode())
 
 
 class Pauses(list):
@@ -162,7 +164,7 @@ def test_a_merged_entity_is_followed_under_its_new_id(service, namespace, wikida
 def test_no_error_reply_retracts_anything(service, namespace, wikidata, refresh):
     refresh()
     hollow = [b"<html>", b"[]", b'{"entities": {}}', b'{"entities": {"Q1": {"id": "Q1"}}}']
-    for fault in [MAXLAG, (429, {}, b""), (500, {}, b""), DROP, *((200, {}, body) for body in hollow)]:
+    for fault in [LAGGED, (500, {}, b""), DROP, *((200, {}, body) for body in hollow)]:
         for good_replies_first in range(3):
             wikidata.faults = [None] * good_replies_first + [fault]
             with pytest.raises(SourceTrouble):
@@ -172,6 +174,46 @@ def test_no_error_reply_retracts_anything(service, namespace, wikidata, refresh)
         refresh(revision=3)
     del wikidata.entities["Q1"]
     assert (refresh(), mayors(service, namespace)) == (0, ["Ana Núñez"])
+
+
+@pytest.mark.parametrize(
+    ("name", "followed", "subject", "values_at"),
+    [
+        ("15-wd-rank.json", "P1082", "Elmstad", {None: ["50000"]}),
+        ("16-wd-precision.json", "P569", "Ola Vik", {None: ["20th century"]}),
+        ("17-wd-coarse-end.json", "P169", "Norrail", {"2024-01-02": ["Ana Berg"], "2025": []}),
+    ],
+)
+def test_rank_and_precision_reach_the_ledger(service, namespace, tmp_path, name, followed, subject, values_at):
+    with WikidataServer(*json.loads((INPUTS / name).read_bytes()).values()) as server:
+        selection = Selection.parse(["Q901"], [followed], "en", namespace)
+        mirror = Mirror(selection, Source(server.url, "URL"), service.client, Checkpoint(tmp_path / "c.json"), print)
+        mirror.refresh({"Q901": 0})
+    for at, values in values_at.items():
+        assert [fact.object for fact in service.client.facts(subject, namespace=namespace, at=at).facts] == values
+
+
+def test_entities_that_a_full_reply_leaves_out_are_asked_for_again(wikidata):
+    wikidata.room, wikidata.too_large, told = 2, {"Q11"}, []
+    api = WikidataApi(Source(wikidata.url, "URL"), "en", told.append)
+    assert api.entities(wikidata.entities, with_statements=True).keys() == wikidata.entities.keys() - {"Q11"}
+    assert [message.partition(" for ")[0] for message in told] == ["Q11 is too large"]
+
+
+def test_a_load_goes_on_from_the_request_that_met_trouble(service, namespace, wikidata, tmp_path):
+    checkpoint, api = Checkpoint(tmp_path / "wikidata.json"), Source(wikidata.url, "URL")
+    selection = Selection.parse([f"Q{number}" for number in range(100, 160)], ["P6"], "en", namespace)
+    follower = WikidataFollower(Mirror(selection, api, service.client, checkpoint, print), api, checkpoint, print)
+    wikidata.faults = [None, (429, {"Retry-After": "1"}, b""), (503, {}, b"")]
+    with pytest.raises(SourceTrouble, match="503"):
+        follower.load()
+    follower.load()
+    assert [request["query"]["ids"][:4] for request in wikidata.requests] == ["Q100", "Q150", "Q150", "Q150"]
+
+
+def test_only_an_address_or_a_full_url_is_a_contact():
+    assert all(map(is_a_contact, ["desk@example.org", "Desk, https://example.org/about"]))
+    assert not any(map(is_a_contact, ["The desk", "example.org", "@desk"]))
 
 
 def test_the_command_resumes_after_a_dropped_stream_and_after_a_kill(service, namespace, wikidata, tmp_path):
@@ -189,7 +231,7 @@ def test_the_command_resumes_after_a_dropped_stream_and_after_a_kill(service, na
     with following():
         eventually(lambda: wikidata.listeners)
         assert mayors(service, namespace) == ["Ana Núñez"]
-        wikidata.faults = [MAXLAG]
+        wikidata.faults = [LAGGED]
         wikidata.edit("Q1", claims={"P6": [ANA_ENDED]})
         eventually(lambda: mayors(service, namespace) == "vacant")
         wikidata.drop_stream()
@@ -198,7 +240,8 @@ def test_the_command_resumes_after_a_dropped_stream_and_after_a_kill(service, na
     with following():
         eventually(lambda: len(wikidata.listeners) == 4)
         assert mayors(service, namespace) == ["Bo Lind"]
-    # The notice whose fetch met maxlag was not checkpointed until it had been published.
+    # The notice whose fetch met an error was not checkpointed until it had been published.
     assert [listener["position"] for listener in wikidata.listeners] == [None, None, '[{"offset":1}]', '[{"offset":1}]']
     assert wikidata.listeners[0]["since"]
-    assert all("desk@example.org" in r["headers"]["User-Agent"] and r["query"]["maxlag"] for r in wikidata.requests)
+    assert all("desk@example.org" in request["headers"]["User-Agent"] for request in wikidata.requests)
+    assert not any("maxlag" in request["query"] for request in wikidata.requests)

@@ -6,9 +6,12 @@ import threading
 from contextlib import suppress
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 DROP = "drop"
+INPUTS = Path(__file__).parents[1] / "inputs"
+TRUNCATED = {"result": {"*": "This result was truncated because it would otherwise be larger than the limit"}}
 
 
 class _Source:
@@ -74,6 +77,8 @@ class WikidataServer(_Source):
         super().__init__()
         self.entities = {one["id"]: one for one in entities}
         self.redirects = {}
+        self.room = 50  # entities that fit in one reply
+        self.too_large = set()
         self.frames = []
         self.listeners = []
         self._news = queue.Queue()
@@ -120,7 +125,9 @@ class WikidataServer(_Source):
                 found[asked]["redirects"] = {"from": asked, "to": self.redirects[asked]}
             if "claims" not in request.query["props"]:
                 found[asked].pop("claims", None)
-        return 200, {"Content-Type": "application/json"}, json.dumps({"entities": found, "success": 1}).encode()
+        fitting = dict([pair for pair in found.items() if pair[0] not in self.too_large][: self.room])
+        reply = {"entities": fitting, "success": 1} | ({"warnings": TRUNCATED} if fitting != found else {})
+        return 200, {"Content-Type": "application/json"}, json.dumps(reply).encode()
 
 
 def entity(entity_id, label, aliases=(), language="en", **claims):
@@ -144,7 +151,7 @@ def statement(statement_id, value, rank="normal", **dates):
 
 
 def snak(value):
-    """From "Q5", "+2019-03-00", "novalue", "somevalue" or a number."""
+    """From "Q5", "+2019-03-00", "+1900-00-00/7" with its precision, "novalue", "somevalue" or a number."""
     if value in ("novalue", "somevalue"):
         return {"snaktype": value}
     if isinstance(value, int):
@@ -152,5 +159,6 @@ def snak(value):
     elif value.startswith("Q"):
         kind, content = "wikibase-entityid", {"entity-type": "item", "id": value}
     else:
-        kind, content = "time", {"time": f"{value}T00:00:00Z", "precision": 11 - value.count("-00")}
+        day, _, precision = value.partition("/")
+        kind, content = "time", {"time": f"{day}T00:00:00Z", "precision": int(precision or 11 - day[5:].count("-00"))}
     return {"snaktype": "value", "datavalue": {"type": kind, "value": content}}

@@ -71,12 +71,14 @@ def wikidata(
     """Load these properties of these entities, then publish each change to them as it is made."""
     from ripplewire_producers.sources.following.checkpoints import open_checkpoint
     from ripplewire_producers.sources.following.fetching import Source
-    from ripplewire_producers.sources.wikidata.api import API_URL
+    from ripplewire_producers.sources.wikidata.api import API_URL, is_a_contact
     from ripplewire_producers.sources.wikidata.follower import WikidataFollower
     from ripplewire_producers.sources.wikidata.mirror import Mirror, Selection
     from ripplewire_producers.sources.wikidata.notices import STREAM_URL
 
     selection = Selection.parse(entities, properties, language, namespace)
+    if not is_a_contact(contact):
+        _tell("warning: --contact is no email address or full URL, so Wikimedia will allow far fewer requests")
     identity = (sorted(selection.entities), sorted(selection.properties), namespace)
     with (
         closing(Source(api_url or API_URL, "--api-url", contact)) as api,

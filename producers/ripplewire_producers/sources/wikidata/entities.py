@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ripplewire_producers.sources.wikidata.times import time_as_text
+
 Json = Mapping[str, Any]
 
-_TIME = re.compile(r"([+-])(\d+)-(\d\d)-(\d\d)T")
-_YEAR, _MONTH = 9, 10
 _CONSTRAINT = "P2302"
 _ONE_VALUE_CONSTRAINTS = frozenset({"Q19474404", "Q52060874"})  # single value; single best value
 
@@ -55,30 +55,10 @@ def literal_in(snak: Json, named: Mapping[str, Json], language: str) -> str | No
         amount: str = value["amount"].removeprefix("+")
         return f"{amount} {label_of(named.get(unit, {}), language) or unit}" if unit else amount
     if kind == "time":
-        year = _parts(value)[0]
-        return date_in(snak) if 0 < year < 10_000 else f"{-year} BCE" if year < 0 else str(year)
+        return time_as_text(value)
     if kind == "globecoordinate":
         return f"{value['latitude']}, {value['longitude']}"
     return str(value["text"]) if kind == "monolingualtext" else value if isinstance(value, str) else None
-
-
-def date_in(snak: Json) -> str | None:
-    """At its precision, and within the years 1 to 9999. A decade or a century is read as the year written."""
-    if snak["snaktype"] != "value":
-        return None
-    value = snak["datavalue"]["value"]
-    year, month, day = _parts(value)
-    if not 0 < year < 10_000:
-        return "0001" if year <= 0 else "9999"
-    if value["precision"] <= _YEAR or not month:
-        return f"{year:04d}"
-    return f"{year:04d}-{month:02d}" + (f"-{day:02d}" if value["precision"] > _MONTH and day else "")
-
-
-def _parts(value: Json) -> tuple[int, int, int]:
-    if not (parts := _TIME.match(value["time"])):
-        raise ValueError(f"{value['time']!r} is not a time")
-    return int(parts[1] + parts[2]), int(parts[3]), int(parts[4])
 
 
 def _unit_of(snak: Json) -> str | None:

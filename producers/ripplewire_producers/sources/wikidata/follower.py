@@ -9,6 +9,7 @@ from ripplewire_producers.moments import SECOND, Moment
 from ripplewire_producers.sources.following.checkpoints import Checkpoint
 from ripplewire_producers.sources.following.fetching import Source, SourceTrouble
 from ripplewire_producers.sources.following.persistence import Stop, Tell, keep_going
+from ripplewire_producers.sources.wikidata.api import IDS_PER_REQUEST
 from ripplewire_producers.sources.wikidata.mirror import Mirror
 from ripplewire_producers.sources.wikidata.notices import Frame, frames_in, notice_in
 
@@ -27,14 +28,21 @@ class WikidataFollower:
         self._checkpoint = checkpoint
         self._tell = tell
         self._loaded_at = 0.0
+        self._load_began = 0.0
+        self._still_to_load: list[str] = []
 
     def follow(self, stop: Stop) -> None:
         keep_going(self.listen, stop, self._tell, rest=1, first_pause=1, longest_pause=300)
 
     def load(self) -> int:
-        started = time.time()
-        count = self._mirror.refresh(dict.fromkeys(self._mirror.selection.entities, 0))
-        self._loaded_at = started
+        """After trouble, the next call goes on from the batch that met it."""
+        if not self._still_to_load:
+            self._load_began, self._still_to_load = time.time(), sorted(self._mirror.selection.entities)
+        count = 0
+        while self._still_to_load:
+            count += self._mirror.refresh(dict.fromkeys(self._still_to_load[:IDS_PER_REQUEST], 0))
+            del self._still_to_load[:IDS_PER_REQUEST]
+        self._loaded_at = self._load_began
         return count
 
     def listen(self) -> None:

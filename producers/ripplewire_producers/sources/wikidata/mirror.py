@@ -14,7 +14,7 @@ from ripplewire_producers.sources.following.checkpoints import Checkpoint
 from ripplewire_producers.sources.following.fetching import Source, SourceTrouble
 from ripplewire_producers.sources.following.persistence import Tell
 from ripplewire_producers.sources.wikidata import planning
-from ripplewire_producers.sources.wikidata.api import IDS_PER_REQUEST, fetch_entities
+from ripplewire_producers.sources.wikidata.api import IDS_PER_REQUEST, WikidataApi
 from ripplewire_producers.sources.wikidata.entities import (
     Json,
     entities_named_by,
@@ -52,7 +52,7 @@ class Mirror:
         self.selection = selection
         # Each id whose changes matter, with the followed id that it stands for: they differ after a merge.
         self.watched = {entity_id: entity_id for entity_id in selection.entities}
-        self._api = api
+        self._api = WikidataApi(api, selection.language, tell)
         self._client = client
         self._checkpoint = checkpoint
         self._tell = tell
@@ -62,14 +62,14 @@ class Mirror:
         """Takes each entity with the revision that a notice announced, or 0. Returns how many events were new."""
         count = 0
         for batch in batched(sorted(at_least), IDS_PER_REQUEST):
-            entities = self._fetch(batch, with_statements=True)
+            entities = self._api.entities(batch, with_statements=True)
             try:
-                named = self._fetch(self._referred_to(entities.values()), with_statements=False)
+                named = self._api.entities(self._referred_to(entities.values()), with_statements=False)
                 for entity_id in batch:
                     if entity_id in entities:
                         count += self._apply(entity_id, entities[entity_id], named, at_least[entity_id])
                     else:
-                        self._tell(f"Wikidata has no {entity_id}; whatever the ledger holds for it is kept")
+                        self._tell(f"Wikidata gives no {entity_id}; whatever the ledger holds for it is kept")
             except InvalidInput:
                 raise
             except (LookupError, TypeError, AttributeError, ValueError) as error:
@@ -82,16 +82,13 @@ class Mirror:
     @cached_property
     def _properties(self) -> list[Property]:
         wanted, language = self.selection.properties, self.selection.language
-        found = self._fetch(wanted, with_statements=True)
+        found = self._api.entities(wanted, with_statements=True)
         if absent := sorted(wanted.keys() - found.keys()):
             raise InvalidInput("--property", f"Wikidata has no {', '.join(absent)}")
         return [
             Property(key, wanted[key] or label_of(entity, language) or key, has_one_value_at_a_time(entity))
             for key, entity in found.items()
         ]
-
-    def _fetch(self, ids: Iterable[str], *, with_statements: bool) -> dict[str, Json]:
-        return fetch_entities(self._api, ids, self.selection.language, with_statements=with_statements)
 
     def _referred_to(self, entities: Iterable[Json]) -> Iterator[str]:
         for entity in entities:

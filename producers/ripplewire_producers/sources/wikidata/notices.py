@@ -10,9 +10,8 @@ from ripplewire_producers.sources.following.fetching import SourceTrouble
 STREAM_URL = "https://stream.wikimedia.org/v2/stream/recentchange"
 _FRAME_BYTES = 1_000_000
 _FRAME_END = re.compile(rb"\r?\n\r?\n")
-_ONE_STATEMENT = re.compile(
-    r"/\* wb(?:setclaim|createclaim|setclaimvalue|setqualifier|removequalifiers)\b[^*]*\*/ \[\[Property:(P\d+)"
-)
+# An edit of a qualifier is not among these: its summary names the qualifier's property, and not the statement's.
+_ONE_STATEMENT = re.compile(r"/\* wb(?:setclaim|createclaim|setclaimvalue)\b[^*]*\*/ \[\[Property:(P\d+)")
 _NO_STATEMENT = re.compile(r"/\* (?:wbsetdescription|wbsetsitelink|clientsitelink|wbsetreference|wbremovereferences)")
 
 
