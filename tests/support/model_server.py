@@ -5,9 +5,13 @@ import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from ripplewire.models.server import TRIAL
+
 
 class ModelServer:
-    """Set `reply` to a function from a request's body to the model's text, or to an HTTP status to fail with."""
+    """Set `reply` to a function from a request's body to the model's text, an HTTP status to fail with, or a whole
+    (status, JSON, headers). A health check's trial gets a good reply and is not recorded, unless `scripts_trials`.
+    """
 
     def __init__(self):
         self.reset()
@@ -15,23 +19,31 @@ class ModelServer:
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
+                owner.before_listing()
                 self._send(200, {"data": [{"id": "scripted"}]})
 
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                owner.requests.append(body)
-                reply = owner.reply(body)
+                reply = "Ready."
+                if owner.scripts_trials or body["messages"] != TRIAL.messages:
+                    owner.requests.append(body)
+                    owner.last_target, owner.last_headers = self.path, self.headers
+                    reply = owner.reply(body)
+                if isinstance(reply, tuple):
+                    return self._send(*reply)
                 if isinstance(reply, int):
                     return self._send(reply, {"error": {"message": "scripted failure"}})
                 choice = {"message": {"role": "assistant", "content": reply}, "finish_reason": "stop"}
                 return self._send(200, {"choices": [choice], "usage": {"prompt_tokens": 1, "completion_tokens": 1}})
 
-            def _send(self, status, body):
+            def _send(self, status, body, headers=()):
                 payload = json.dumps(body).encode()
                 with suppress(ConnectionError):  # The caller may have been killed meanwhile.
                     self.send_response(status)
                     self.send_header("Content-Type", "application/json")
                     self.send_header("Content-Length", str(len(payload)))
+                    for name, value in dict(headers).items():
+                        self.send_header(name, value)
                     self.end_headers()
                     self.wfile.write(payload)
 
@@ -47,6 +59,8 @@ class ModelServer:
 
     def reset(self):
         self.requests = []
+        self.scripts_trials = False
+        self.before_listing = lambda: None
         self.reply = lambda body: "unknown"
 
     def close(self):

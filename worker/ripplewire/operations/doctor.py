@@ -130,8 +130,8 @@ def _model(settings: Settings) -> Iterator[Finding]:
         from ripplewire.models.server import ServerModel
 
         with closing(ServerModel(settings.llm_url, settings.llm_model, settings.llm_api_key)) as model:
-            model.check()
-            yield Finding("model", "ok", f"the server has {model.name}")
+            model.prove()
+            yield Finding("model", "ok", f"the server has {model.name}, which wrote a reply")
         return
     from ripplewire.models.conversion import is_converted
     from ripplewire.models.local import default_model
