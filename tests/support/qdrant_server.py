@@ -80,11 +80,15 @@ class QdrantServer:
             elif route == "PUT /":
                 if local.collection_exists(collection):
                     return 409, "the collection exists"
-                result = local.create_collection(collection, models.CreateCollection(**body).vectors)
+                result = local.create_collection(
+                    collection, models.CreateCollection(**body).vectors, metadata=body.get("metadata")
+                )
             elif route == "DELETE /":
                 result = self._delete(collection)
             elif not local.collection_exists(collection):
                 return 404, "no such collection"
+            elif route == "GET /":
+                result = local.get_collection(collection)
             elif route == "PUT /index":
                 result = local.create_payload_index(collection, body["field_name"], body["field_schema"])
             elif route == "POST /points":

@@ -12,6 +12,7 @@ import qdrant_edge as edge
 import structlog
 
 from ripplewire.index.base import IndexUnavailable
+from ripplewire.index.inventory import damage_in, take_inventory
 from ripplewire.index.store import (
     KEYWORD_FIELDS,
     NUMBER_FIELDS,
@@ -42,12 +43,8 @@ class EdgeStore:
                 self._folder_lock, self._folder = held, parent / str(slot)
                 break
         self._progress_file = self._folder / "progress.json"
-        if self._progress_file.exists():
-            try:
-                self._shard = edge.EdgeShard.load(str(self._folder / "shard"))
-                self._progress = Progress(**json.loads(self._progress_file.read_text()))
-            except Exception as error:  # Edge has no error types of its own.
-                log.warning("index is unreadable and will be rebuilt", folder=str(self._folder), error=str(error))
+        if self._progress_file.exists() and (damage := self._load()):
+            log.warning("index is damaged and will be rebuilt", folder=str(self._folder), damage=damage)
 
     def progress(self) -> Progress | None:
         return self._progress
@@ -86,10 +83,7 @@ class EdgeStore:
                 shard.optimize()
                 self._unoptimized = 0
             shard.flush()
-            draft = self._progress_file.with_suffix(".new")
-            draft.write_text(json.dumps(progress._asdict()))
-            draft.replace(self._progress_file)
-            self._progress = progress
+            self._save(progress)
 
     def nearest(self, vector: list[float], scope: Scope, limit: int) -> list[tuple[Payload, float]]:
         if self._progress is None:
@@ -105,6 +99,27 @@ class EdgeStore:
         with self._lock:
             self._close_shard()
             self._folder_lock.close()
+
+    def _load(self) -> str | None:
+        """Returns the damage, if there is any."""
+        shard = self._folder / "shard"
+        try:
+            saved = json.loads(self._progress_file.read_text())
+            if damage := damage_in(shard, saved.pop("files", None)):
+                return damage
+            self._shard = edge.EdgeShard.load(str(shard))
+            self._save(Progress(**saved))  # Loading removes some files.
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # Edge has no error types of its own, and its panics are no `Exception`.
+            return str(error)
+        return None
+
+    def _save(self, progress: Progress) -> None:
+        draft = self._progress_file.with_suffix(".new")
+        draft.write_text(json.dumps(progress._asdict() | {"files": take_inventory(self._folder / "shard")}))
+        draft.replace(self._progress_file)
+        self._progress = progress
 
     def _close_shard(self) -> None:
         if self._shard:

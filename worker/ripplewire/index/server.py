@@ -1,5 +1,6 @@
 """A Qdrant server, through qdrant-client."""
 
+import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -19,10 +20,12 @@ from ripplewire.index.store import (
     Scope,
     qdrant_filter,
 )
+from ripplewire_producers.errors import InvalidInput
 
 # Ledger positions start at 1, so no version has this id.
 _PROGRESS_POINT = 0
 _TIMEOUT_SECONDS = 10
+_OUR_MARK = {"application": "ripplewire"}
 
 
 class ServerStore:
@@ -34,24 +37,39 @@ class ServerStore:
 
     @classmethod
     def connect(cls, url: str, api_key: str | None, collection: str) -> "ServerStore":
-        return cls(
-            QdrantClient(url=url, api_key=api_key, timeout=_TIMEOUT_SECONDS, check_compatibility=False), collection
-        )
+        not_a_url = InvalidInput("qdrant_url", "must be a URL like http://127.0.0.1:6333")
+        if not re.match(r"https?://[^\s/:]", url):
+            raise not_a_url
+        try:
+            client = QdrantClient(url=url, api_key=api_key, timeout=_TIMEOUT_SECONDS, check_compatibility=False)
+        except ValueError:
+            raise not_a_url from None
+        return cls(client, collection)
 
     def progress(self) -> Progress | None:
+        """Raises `IndexUnavailable` for a collection that Ripplewire did not make."""
         with _as_unavailable():
             if not self._client.collection_exists(self._collection):
                 return None
         stored = self.payloads([_PROGRESS_POINT]).get(_PROGRESS_POINT)
-        return Progress(**stored) if stored else None
+        if stored and stored.keys() == set(Progress._fields):
+            return Progress(**stored)
+        with _as_unavailable():
+            if self._client.get_collection(self._collection).config.metadata == _OUR_MARK:
+                return None
+        raise IndexUnavailable(
+            f"the Qdrant collection {self._collection} was not made by Ripplewire, and is left alone; "
+            "set RIPPLEWIRE_QDRANT_COLLECTION to a name that is free"
+        )
 
     def reset(self, dimensions: int) -> None:
+        self.progress()  # It refuses another application's collection.
         with _as_unavailable(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Payload indexes have no effect in the local Qdrant")
             if self._client.collection_exists(self._collection):
                 self._client.delete_collection(self._collection)
             vectors = models.VectorParams(size=dimensions, distance=models.Distance.COSINE)
-            self._client.create_collection(self._collection, vectors_config=vectors)
+            self._client.create_collection(self._collection, vectors_config=vectors, metadata=_OUR_MARK)
             kinds = models.PayloadSchemaType
             for names, kind in ((KEYWORD_FIELDS, kinds.KEYWORD), (NUMBER_FIELDS, kinds.FLOAT)):
                 for name in names:

@@ -1,0 +1,108 @@
+"""What the index does with a damaged folder, and with a collection that is not its own."""
+
+import json
+import os
+from contextlib import closing
+
+import pytest
+from qdrant_client import QdrantClient, models
+
+from ripplewire.index.base import IndexUnavailable
+from ripplewire.index.edge import EdgeStore
+from ripplewire.index.server import ServerStore
+from ripplewire.index.store import Point, Progress, Scope
+from ripplewire.operations.doctor import examine
+from ripplewire.settings import Settings
+
+PROGRESS = Progress("encoder", 0, 3, 1)
+
+
+def write(store, *positions):
+    payload = {"kind": "version", "namespace": "default", "start": 0, "until": 9, "changed": 1}
+    store.write([Point(n, [1.0, n], payload | {"position": n}) for n in positions], {})
+
+
+def build(folder):
+    with closing(EdgeStore(folder)) as store:
+        store.reset(2)
+        write(store, 1, 2, 3)
+        store.commit(PROGRESS)
+
+
+def is_kept(folder):
+    with closing(EdgeStore(folder)) as store:
+        if store.progress():
+            assert len(store.nearest([1.0, 1.0], Scope("version", "default", 5, 3), 10)) == 3
+        return store.progress() == PROGRESS
+
+
+def blank(file):
+    size = file.stat().st_size
+    os.truncate(file, 0)
+    os.truncate(file, size)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda file: os.truncate(file, 0), lambda file: os.truncate(file, 3), blank, os.unlink]
+)
+def test_a_damaged_file_is_found_on_opening(tmp_path, damage):
+    build(tmp_path)
+    for name in ("*.mappings", "*.versions", "page_0.dat", "chunk_0.mmap", "status.dat", "segment.json"):
+        file = next(
+            file for file in tmp_path.rglob(name) if "payload_index" not in file.parts and _head(file).strip(b"\0")
+        )
+        size, head = file.stat().st_size, _head(file)
+        damage(file)
+        assert not is_kept(tmp_path), name
+        file.write_bytes(head)
+        os.truncate(file, size)
+    assert is_kept(tmp_path)
+
+
+def _head(file):
+    with file.open("rb") as opened:
+        return opened.read(65_536)
+
+
+def test_a_sound_shard_is_kept_though_writes_came_after_its_commit(tmp_path):
+    build(tmp_path)
+    with closing(EdgeStore(tmp_path)) as store:
+        write(store, 4, 5)
+    assert is_kept(tmp_path)
+    assert is_kept(tmp_path)
+
+
+def test_the_shard_of_an_earlier_release_is_kept_unless_a_file_is_empty(tmp_path):
+    build(tmp_path)
+    (tmp_path / "0/progress.json").write_text(json.dumps(PROGRESS._asdict()))
+    assert is_kept(tmp_path)
+    (tmp_path / "0/progress.json").write_text(json.dumps(PROGRESS._asdict()))
+    os.truncate(next(tmp_path.rglob("*.mappings")), 0)
+    assert not is_kept(tmp_path)
+
+
+@pytest.mark.parametrize("ids", [[], [0], [7]])
+def test_another_applications_collection_is_refused_and_left_alone(ids):
+    client = QdrantClient(":memory:")
+    client.create_collection("shop", models.VectorParams(size=2, distance=models.Distance.COSINE))
+    for point_id in ids:
+        client.upsert("shop", [models.PointStruct(id=point_id, vector=[1, 2], payload={"name": "hat"})])
+    store = ServerStore(client, "shop")
+    for call in (store.progress, lambda: store.reset(2)):
+        with pytest.raises(IndexUnavailable, match="RIPPLEWIRE_QDRANT_COLLECTION"):
+            call()
+    assert client.count("shop").count == len(ids)
+
+
+def test_a_collection_of_our_own_is_started_again_even_before_its_first_commit():
+    store = ServerStore(QdrantClient(":memory:"), "ripplewire")
+    store.reset(2)
+    write(store, 1)
+    store.reset(2)
+    assert (store.progress(), store.payloads([1])) == (None, {})
+
+
+@pytest.mark.parametrize("url", ["localhost:6333", "ftp://127.0.0.1", "http://", "http://127.0.0.1:port"])
+def test_doctor_names_a_qdrant_url_that_is_none(tmp_path, url):
+    (finding,) = (one for one in examine(Settings(home=tmp_path, qdrant_url=url), None) if one.check == "qdrant")
+    assert (finding.verdict, "must be a URL" in finding.detail) == ("failed", True)
