@@ -27,7 +27,10 @@ class Entry(NamedTuple):
 
 
 def connect(url: str) -> redis.Redis:
-    """A client that resends after a dropped connection; event ids make that harmless."""
+    """A client that resends after a dropped connection; event ids make that harmless.
+
+    It also connects anew when its node has become a replica, and so follows its address to the new primary.
+    """
     try:
         return redis.Redis.from_url(
             url,
@@ -35,7 +38,7 @@ def connect(url: str) -> redis.Redis:
             socket_timeout=SOCKET_TIMEOUT_SECONDS,
             socket_connect_timeout=3,
             retry=Retry(ExponentialBackoff(cap=1.0, base=0.05), 3),
-            retry_on_error=[redis.ConnectionError],
+            retry_on_error=[redis.ConnectionError, redis.ReadOnlyError],
         )
     except ValueError as error:
         raise InvalidInput("redis_url", str(error)) from None

@@ -15,6 +15,13 @@ class Finding(NamedTuple):
 
 def judge_redis(info: Mapping[str, Any], appendfsync: str | None) -> Iterator[Finding]:
     """`info` is the reply to INFO. `appendfsync` is None where CONFIG is forbidden, as on many hosted services."""
+    if info.get("cluster_enabled") or info.get("redis_mode") == "sentinel":
+        fix = "give RIPPLEWIRE_REDIS_URL one address that always leads to a primary"
+        yield Finding("redis topology", "failed", "Redis Cluster and Sentinel's own port are not supported", fix)
+        return
+    if info.get("role") == "slave":
+        fix = "point RIPPLEWIRE_REDIS_URL at the primary"
+        yield Finding("redis topology", "failed", "this Redis is a replica, and takes no events", fix)
     yield _persistence(info, appendfsync)
     policy = info.get("maxmemory_policy")
     if policy == "noeviction":

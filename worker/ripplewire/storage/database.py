@@ -3,13 +3,14 @@
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import BigInteger, Connection, Executable, Integer, Row, Table, Text, create_engine, event, exc, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.engine import URL, make_url
+from sqlalchemy.pool import ConnectionPoolEntry
 from sqlmodel import Session
 
 from ripplewire_producers.errors import InvalidInput, RipplewireError, Unavailable
@@ -29,6 +30,9 @@ _SQLITE_PRAGMAS = (
     "wal_autocheckpoint=60000",
     "journal_size_limit=400000000",
 )
+# Reads walk an index in order and stop early. A plan made for the average key sorts all of a busy key's versions.
+_PLANNER_SETTINGS = ("plan_cache_mode = force_custom_plan", "enable_sort = off", "jit = off")
+_BEGIN_THROUGH_POOLER = "; ".join(["BEGIN", *(f"SET LOCAL {setting}" for setting in _PLANNER_SETTINGS)])
 _TAKE_LOCK = text(
     "SELECT set_config('idle_in_transaction_session_timeout', :patience, true), "
     "set_config('tcp_keepalives_idle', '5', true), set_config('tcp_keepalives_interval', '3', true), "
@@ -83,6 +87,13 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A connection on which each statement sees all that was committed before it."""
+        with self._connection() as connection:
+            pooled = connection.info.get("is_pooled")
+            with _transaction(connection, _BEGIN_THROUGH_POOLER) if pooled else nullcontext():
+                yield connection
+
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
         try:
             with self.engine.connect() as connection:
                 yield connection
@@ -107,16 +118,12 @@ class Database:
 
         PostgreSQL takes a lock back from a holder that has frozen or vanished, unless it `may_idle`.
         """
-        with self.read() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
-            try:
+        with self._connection() as connection:
+            begin = _BEGIN_THROUGH_POOLER if connection.info.get("is_pooled") else "BEGIN"
+            with _transaction(connection, "BEGIN IMMEDIATE" if self.is_sqlite else begin):
                 if lock and not self.is_sqlite:
                     connection.execute(_TAKE_LOCK, {"lock": lock, "patience": "0" if may_idle else "15s"})
                 yield connection
-                connection.exec_driver_sql("COMMIT")
-            except BaseException:
-                _roll_back(connection)
-                raise
 
     @contextmanager
     def session(self, lock: str | None = None) -> Iterator[Session]:
@@ -202,10 +209,29 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
-def _configure_postgresql(connection: Any, _record: object) -> None:
-    # Reads walk an index in order and stop early. A plan made for the average key sorts all of a busy key's versions.
-    connection.execute("SET plan_cache_mode = force_custom_plan; SET enable_sort = off; SET jit = off")
+def _configure_postgresql(connection: Any, record: ConnectionPoolEntry) -> None:
+    """A pooler lends a session for one transaction, so nothing may be left in it: no setting, no prepared statement.
+
+    It shows itself by greeting its clients with a process id of its own making.
+    """
+    (process_id,) = connection.execute("SELECT pg_backend_pid()").fetchone()
+    if process_id == connection.info.backend_pid:
+        connection.execute("; ".join(f"SET {setting}" for setting in _PLANNER_SETTINGS))
+    else:
+        record.info["is_pooled"] = True
+        connection.prepare_threshold = None
     connection.commit()
+
+
+@contextmanager
+def _transaction(connection: Connection, begin: str) -> Iterator[None]:
+    connection.exec_driver_sql(begin)
+    try:
+        yield
+        connection.exec_driver_sql("COMMIT")
+    except BaseException:
+        _roll_back(connection)
+        raise
 
 
 def _roll_back(connection: Connection) -> None:

@@ -1,9 +1,13 @@
 """Celery on Redis. Nothing lives only in a message: each is a wake-up, or a search that its sender waits for."""
 
+from typing import Any
+from urllib.parse import urlsplit
+
 import structlog
 from celery import Celery
 from kombu.exceptions import OperationalError
 from redis import RedisError
+from redis.connection import parse_url
 
 log = structlog.get_logger()
 
@@ -17,7 +21,7 @@ class Broker:
     def __init__(self, redis_url: str) -> None:
         self.app = Celery("ripplewire", set_as_current=False)
         self.app.conf.update(
-            broker_url=redis_url.replace("unix://", "redis+socket://", 1),
+            **_address(redis_url),
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
             broker_channel_error_retry=True,
@@ -51,3 +55,16 @@ class Broker:
 
     def close(self) -> None:
         self.app.close()
+
+
+def _address(redis_url: str) -> dict[str, Any]:
+    """Celery's settings for the URL as redis-py reads it. Left to itself, Celery would trust any certificate."""
+    parts = urlsplit(redis_url)
+    if parts.scheme == "unix":
+        return {"broker_url": redis_url.replace("unix://", "redis+socket://", 1)}
+    options = parse_url(redis_url)  # type: ignore[no-untyped-call]
+    tls = {"ssl_cert_reqs": "required"} | {name: value for name, value in options.items() if name.startswith("ssl_")}
+    return {
+        "broker_url": f"{parts.scheme}://{parts.netloc}/{options.get('db', 0)}",
+        "broker_use_ssl": tls if parts.scheme == "rediss" else False,
+    }
