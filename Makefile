@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: demo test lint faults install
+.PHONY: demo test lint faults install vllm
 
 demo: install
 	@$(BIN)/ripplewire demo
@@ -22,3 +22,6 @@ faults:
 
 install:
 	@deploy/bootstrap
+
+vllm:
+	@deploy/bootstrap --vllm

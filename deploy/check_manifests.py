@@ -50,7 +50,8 @@ def differences(documents: list[Document], services: dict[str, Document]) -> lis
             found.append(f"{name} has another command")
         if not container["image"].endswith(service["image"]):
             found.append(f"{name} has another image")
-        settings = service["environment"].items()
+        # Only Docker hands proxy settings to containers.
+        settings = [(key, value) for key, value in service["environment"].items() if key.upper() != "NO_PROXY"]
         found += [f"{name} has another {key}" for key, value in settings if environment.get(key, "") != value]
     return found
 

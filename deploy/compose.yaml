@@ -8,7 +8,13 @@ x-service: &service
   security_opt: ["no-new-privileges:true"]
   logging: {driver: local}
 
+# Docker hands its client's proxy settings to every container, and a proxy cannot reach these names.
+x-no-proxy: &no-proxy
+  NO_PROXY: &direct localhost,127.0.0.1,qdrant,vllm,${NO_PROXY:-}
+  no_proxy: *direct
+
 x-settings: &settings
+  <<: *no-proxy
   RIPPLEWIRE_DATABASE_URL: postgresql://ripplewire:${POSTGRES_PASSWORD:?run deploy/new-secrets}@postgres:5432/ripplewire
   RIPPLEWIRE_REDIS_URL: redis://:${REDIS_PASSWORD:?run deploy/new-secrets}@redis:6379/0
   RIPPLEWIRE_QDRANT_URL: http://qdrant:6333
@@ -142,13 +148,14 @@ services:
 
   vllm:
     <<: *service
-    image: vllm/vllm-openai:v0.32.0
+    image: vllm/vllm-openai:v0.32.0  # built for CUDA 13, which needs NVIDIA's driver 580 or later
     entrypoint: [vllm, serve]
     command: [
       *model, --host, 0.0.0.0, --port, "8000",
       --max-model-len, "8192", --generation-config, vllm, --enable-prefix-caching,
     ]
     environment:
+      <<: *no-proxy
       VLLM_API_KEY: ${VLLM_API_KEY:?run deploy/new-secrets}
       VLLM_NO_USAGE_STATS: "1"
       HF_TOKEN: ${HF_TOKEN:-}

@@ -1,4 +1,4 @@
-# Needs KEDA, a default storage class and a node with an NVIDIA GPU. See docs/deployment.md.
+# Needs KEDA, a default storage class and a node with an NVIDIA GPU (driver 580 or later). See docs/deployment.md.
 #   deploy/new-secrets deploy/kubernetes/.env
 #   kubectl apply -k deploy/kubernetes
 apiVersion: kustomize.config.k8s.io/v1beta1
@@ -26,6 +26,9 @@ configMapGenerator:
     literals:
       - RIPPLEWIRE_QDRANT_URL=http://qdrant:6333
       - RIPPLEWIRE_LLM_URL=http://vllm:8000/v1
+  # vLLM reads only this one, so that a change to another setting does not restart it.
+  - name: model
+    literals:
       - RIPPLEWIRE_LLM_MODEL=Qwen/Qwen3-4B-Instruct-2507
 
 secretGenerator:

@@ -15,7 +15,7 @@ spec:
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
-          envFrom: [configMapRef: {name: settings}]
+          envFrom: [configMapRef: {name: settings}, configMapRef: {name: model}]
           env:
             - name: POSTGRES_PASSWORD
               valueFrom: {secretKeyRef: {name: secrets, key: POSTGRES_PASSWORD}}

@@ -28,7 +28,7 @@ spec:
           env:
             - {name: VLLM_NO_USAGE_STATS, value: "1"}
             - name: MODEL
-              valueFrom: {configMapKeyRef: {name: settings, key: RIPPLEWIRE_LLM_MODEL}}
+              valueFrom: {configMapKeyRef: {name: model, key: RIPPLEWIRE_LLM_MODEL}}
             - name: VLLM_API_KEY
               valueFrom: {secretKeyRef: {name: secrets, key: VLLM_API_KEY}}
             - name: HF_TOKEN

@@ -90,9 +90,9 @@ def vllm(
     if dry_run:
         print(shlex.join(command))
         return
-    launcher.check_machine()
+    program = launcher.find_vllm()
     note(f"Once it is ready: ripplewire up --llm-url http://127.0.0.1:{port}/v1")
-    launcher.become(command)
+    launcher.become(program, command)
 
 
 def stop_on_signals() -> None:

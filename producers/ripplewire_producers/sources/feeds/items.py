@@ -103,7 +103,7 @@ def _item(entry: Entry, feed_url: str, language: str) -> Item | None:
     own_id = entry.get("id") or link or title or text
     item_id = digest(own_id) if is_web_link(own_id) and own_id == link else digest(feed_url.partition("?")[0], own_id)
     # "Yesterday" in a corrected story still counts from when it was first published.
-    written = dict(entry).get("published") or dict(entry).get("updated")
+    written = dict(entry).get("published") or dict(entry).get("updated") or ""
     reported, doubt = _time_of(written, language) if written else (None, None)
     return Item(item_id, text, reported, url, doubt and f"the date {written[:60]!r} of {text[:40]!r} {doubt}")
 
