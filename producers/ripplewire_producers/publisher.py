@@ -4,8 +4,8 @@ import json
 import os
 import secrets
 import time
-from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from collections.abc import Iterable
+from typing import Self
 
 import redis
 
@@ -15,6 +15,7 @@ from ripplewire_producers.errors import BacklogFull, RipplewireError, Unavailabl
 from ripplewire_producers.home import REDIS_URL_FILE, announced_url
 from ripplewire_producers.limits import BACKLOG_EVENTS
 from ripplewire_producers.moments import time_zone
+from ripplewire_producers.plain import Events, plain_events
 from ripplewire_producers.replies import Receipt
 from ripplewire_producers.submissions import first_receipt, submit
 
@@ -40,7 +41,7 @@ class Publisher:
 
     def publish(
         self,
-        events: Mapping[str, Any] | Iterable[object],
+        events: Events,
         *,
         wait: bool = False,
         timeout: float = 60.0,
@@ -51,7 +52,7 @@ class Publisher:
         A malformed event is `rejected` and holds up no other. An event that is not recorded within `timeout` seconds
         stays `accepted`. While the backlog is full this waits, and raises `BacklogFull` after `timeout`.
         """
-        return self._publish(events, wait, timeout, timeout, sent_by)
+        return self._publish(plain_events(events), wait, timeout, timeout, sent_by)
 
     def offer(
         self, events: Iterable[object], *, wait: bool = False, timeout: float = 60.0, sent_by: str | None = None
@@ -74,7 +75,7 @@ class Publisher:
         reply_token = secrets.token_hex(8) if wait else None
         receipts: list[Receipt] = []
         try:
-            for batch in batched([events] if isinstance(events, Mapping) else events, _BATCH):
+            for batch in batched(events, _BATCH):
                 if patience is not None or not receipts:
                     self._wait_for_room(patience or 0.0)
                 pipeline = self._redis.pipeline(transaction=False)

@@ -2,7 +2,6 @@
 
 from ripplewire_producers.client import Client
 from ripplewire_producers.errors import InvalidInput, RipplewireError
-from ripplewire_producers.reports import send_report
 from ripplewire_producers.sources.feeds.items import items_in
 from ripplewire_producers.sources.following.checkpoints import Checkpoint, digest
 from ripplewire_producers.sources.following.fetching import Source, SourceTrouble
@@ -22,7 +21,8 @@ class FeedFollower:
         self._feed = feed
         self._client = client
         self._checkpoint = checkpoint
-        self._origin = {"namespace": namespace, "source": source or feed.url.host}
+        self._namespace = namespace
+        self._source = source or feed.url.host
         self._tell = tell
 
     def follow(self, stop: Stop, every: float) -> None:
@@ -46,7 +46,9 @@ class FeedFollower:
         current = {item.id: digest(item.text) for item in items}
         fresh = [item for item in items if known.get(item.id) != current[item.id]]
         for item in fresh:
-            send_report(self._client, id=item.id, text=item.text, time=item.time, url=item.url, **self._origin)
+            self._client.send_report(
+                item.text, id=item.id, time=item.time, url=item.url, namespace=self._namespace, source=self._source
+            )
             if item.warning:
                 self._tell(f"{self._feed.name}: warning: {item.warning}")
         validators = ((ask, response.headers.get(name, "")) for name, ask in _VALIDATORS.items())
