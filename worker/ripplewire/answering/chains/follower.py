@@ -192,9 +192,16 @@ class _Follower:
     def _conclude(self, chosen: Candidate, walk: Walk) -> Answer:
         query = self._query(chosen)
         lacking = [f'No "{spoken(step.relation)}" is known for {entity.name}.' for entity, step in walk.gaps[:1]]
-        thought = recount(in_words(query), walk.hops, [*self._notes, *lacking], is_dated=False)
+        notes = [*self._notes, *lacking]
+        thought = recount(in_words(query), walk.hops, notes, is_dated=False)
         answer = Answer(
-            status="answered", query=query, hops=walk.hops, thought=thought, answers=walk.values, total=len(walk.values)
+            status="answered",
+            query=query,
+            hops=walk.hops,
+            thought=thought,
+            notes=notes,
+            answers=walk.values,
+            total=len(walk.values),
         )
         if walk.gaps:
             entity, step = walk.gaps[0]

@@ -128,6 +128,7 @@ def _run(inquiry: Inquiry, choice: Choice, query: Query) -> Outcome:
     if choice.restrictions and answer.status == "answered" and not is_single:
         return _with_a_suggestion(not_understood(choice.restrictions)._replace(reads=outcome.reads), choice)
     answer.thought = " ".join([answer.thought or "", *choice.notes]).strip()
+    answer.notes = [*answer.notes, *choice.notes]
     # A relation that was only taken to be the one asked for gives way as soon as that one is recorded.
     return _reading_the_names(inquiry, outcome) if choice.notes else outcome
 
