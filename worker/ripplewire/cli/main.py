@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ripplewire.cli import (
+    alerts,
     archive,
     ask,
     bench,
@@ -22,6 +23,7 @@ from ripplewire.cli import (
     read,
     review,
     run,
+    stale,
     watch,
 )
 from ripplewire.cli.output import complain
@@ -44,6 +46,8 @@ for module in (
     read,
     ask,
     watch,
+    stale,
+    alerts,
     review,
     follow,
     demos,

@@ -9,6 +9,7 @@ from pydantic.warnings import UnsupportedFieldAttributeWarning
 from ripplewire.access.origins import is_loopback
 from ripplewire.core import Core
 from ripplewire.web import (
+    alerts,
     console,
     deliveries,
     demos,
@@ -18,14 +19,30 @@ from ripplewire.web import (
     questions,
     review,
     sessions,
+    stale,
     stream,
     watches,
 )
 from ripplewire.web.bodies import JsonBodies
 from ripplewire.web.errors import handle_errors
 from ripplewire.web.gate import Gate, Gated
+from ripplewire.web.parameters import UnknownParameters
 
-_ROUTED = (events, facts, questions, demos, review, watches, stream, health, deliveries, sessions, console)
+_ROUTED = (
+    events,
+    facts,
+    questions,
+    demos,
+    review,
+    watches,
+    stale,
+    alerts,
+    stream,
+    health,
+    deliveries,
+    sessions,
+    console,
+)
 _CONVENTIONS = """Bodies are JSON. Once the server has API keys, send one as `Authorization: Bearer KEY`.
 
 A failure is `{"error": "one line"}`, with `field` where one is at fault: 400 bad input, 401 no valid key, 403 not this
@@ -42,6 +59,7 @@ def create_app(core: Core) -> FastAPI:
     )
     app.state.core = core
     app.state.gate = Gate(core.database, is_exposed=not is_loopback(core.settings.host))
+    app.add_middleware(UnknownParameters)
     app.add_middleware(JsonBodies)
     app.add_middleware(Gated, gate=app.state.gate)
     handle_errors(app)

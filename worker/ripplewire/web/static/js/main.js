@@ -3,6 +3,7 @@
 import { closeDialogs } from "./dialog.js";
 import { fill, h } from "./dom.js";
 import { latestOnly } from "./pacing.js";
+import { alertsPage } from "./pages/alerts.js";
 import { askPage } from "./pages/ask.js";
 import { editsPage } from "./pages/edits.js";
 import { entityPage } from "./pages/entity.js";
@@ -24,6 +25,7 @@ const PAGES = new Map(
     entity: entityPage,
     ask: askPage,
     watches: watchesPage,
+    alerts: alertsPage,
     review: reviewPage,
     problems: problemsPage,
     health: healthPage,

@@ -19,11 +19,12 @@ const MENU = {
   edits: "Edits",
   ask: "Ask",
   watches: "Watches",
+  alerts: "Alerts",
   review: "Review",
   problems: "Problems",
   health: "Health",
 };
-const ICONS = { watches: "watch", problems: "alert" };
+const ICONS = { watches: "watch", alerts: "bell", problems: "alert" };
 
 /** Returns the shell's elements, and the function to call when the place changes. */
 export function createShell(main) {
