@@ -19,6 +19,7 @@ from ripplewire.web import (
     questions,
     review,
     sessions,
+    snapshots,
     stale,
     stream,
     watches,
@@ -30,6 +31,7 @@ from ripplewire.web.parameters import UnknownParameters
 
 _ROUTED = (
     events,
+    snapshots,
     facts,
     questions,
     demos,

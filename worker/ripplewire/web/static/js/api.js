@@ -16,7 +16,7 @@ export async function request(method, path, { query = {}, body, ...options } = {
     response = await fetch(path + toQuery(query), {
       method,
       ...options,
-      body: typeof body === "object" ? JSON.stringify(body) : body,
+      body: typeof body === "object" && !(body instanceof Blob) ? JSON.stringify(body) : body,
     });
     text = await response.text();
   } catch {

@@ -10,6 +10,7 @@ import { entityPage } from "./pages/entity.js";
 import { healthPage } from "./pages/health.js";
 import { problemsPage } from "./pages/problems.js";
 import { reviewPage } from "./pages/review.js";
+import { tablesPage } from "./pages/tables.js";
 import { watchesPage } from "./pages/watches.js";
 import { refreshAges } from "./parts.js";
 import { currentPlace, href } from "./place.js";
@@ -27,6 +28,7 @@ const PAGES = new Map(
     watches: watchesPage,
     alerts: alertsPage,
     review: reviewPage,
+    tables: tablesPage,
     problems: problemsPage,
     health: healthPage,
   }),

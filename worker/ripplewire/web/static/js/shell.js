@@ -21,6 +21,7 @@ const MENU = {
   watches: "Watches",
   alerts: "Alerts",
   review: "Review",
+  tables: "Tables",
   problems: "Problems",
   health: "Health",
 };
