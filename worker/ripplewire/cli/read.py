@@ -6,13 +6,13 @@ import typer
 
 from ripplewire.cli.options import AsJson, At, Cursor, KnownAt, Limit, Namespace, Position, SubjectId, Url, connect
 from ripplewire.cli.output import note, print_json, say
+from ripplewire.cli.topic_options import OfEntity, OfEntityId, OfRelation, OfSource
 from ripplewire.cli.views import show_changes, show_facts, show_history, show_rules, show_unresolved
 
 app = typer.Typer()
 
 Subject = Annotated[str | None, typer.Argument(help="A name; or use --subject-id.")]
 Relation = Annotated[str | None, typer.Argument(help="Default: every relation.")]
-OfSource = Annotated[str | None, typer.Option(help="Only this source's events.")]
 
 
 @app.command(epilog="Example: ripplewire facts Acme CEO --at 2021")
@@ -106,6 +106,9 @@ def diff(
     clock: Annotated[
         Literal["valid", "known"], typer.Option(help="What changed in the world, or in what we would have answered.")
     ] = "valid",
+    entity: OfEntity = None,
+    entity_id: OfEntityId = None,
+    relation: OfRelation = None,
     source: OfSource = None,
     limit: Limit = 50,
     cursor: Cursor = None,
@@ -114,7 +117,10 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Show what changed between two times."""
-    page = connect(url).diff(since, until, clock=clock, namespace=namespace, source=source, limit=limit, cursor=cursor)
+    page = connect(url).diff(
+        since, until, clock=clock, namespace=namespace,
+        entity=entity, entity_id=entity_id, relation=relation, source=source, limit=limit, cursor=cursor,
+    )  # fmt: skip
     if as_json:
         return print_json(page)
     if page.changes:
