@@ -58,8 +58,8 @@ def names_beginning(log: Log, prefix: str, limit: int) -> list[Named]:
 
 
 def mentions(snapshot: Snapshot, entity: Entity) -> Mentions:
-    """Facts that hold and have the entity as their object."""
-    naming = list(islice(snapshot.events_naming(entity.refs, None), _MOST_MENTIONS))
+    """Facts that hold and have the entity as their object, less those that an inverse rule makes of its own."""
+    naming = list(islice(snapshot.written_naming(entity.refs, None), _MOST_MENTIONS))
     keys = list(islice(snapshot.keys_of(snapshot.log.live(naming)), _MOST_KEYS + 1))
     facts = (fact for key in keys[:_MOST_KEYS] for fact in snapshot.state_of(key).facts)
     return Mentions(

@@ -88,7 +88,7 @@ export function retractEvent(source, id, summary) {
 }
 
 /** Sending the same form again after a lost reply reuses the id, so the event is recorded once. */
-function publisher(eventOf) {
+export function publisher(eventOf) {
   let last = {};
   return async (fields) => {
     const content = JSON.stringify(fields);
@@ -115,6 +115,7 @@ export function report(receipt) {
   const cause = receipt.superseded_by;
   if (receipt.status === "accepted")
     toast("warn", "Accepted and safely queued, but not recorded yet. See Health for the backlog.");
+  else if (receipt.no_effect) toast("warn", `Recorded, but it has no effect: ${receipt.reason}.`);
   else if (cause) toast("warn", `Recorded, but it does not hold now: ${describeCause(cause)}.`);
   else toast("good", "Recorded.");
   announce("edited");

@@ -63,6 +63,7 @@ const factValue = (fact, clocks) =>
       period(fact.valid_from, fact.valid_to),
       " · ",
       evidenceLink(fact.source, fact.event_id, fact.source, fact),
+      fact.inverse_of && [" · inverse of ", h("bdi", fact.inverse_of)],
     ),
     fact.disputed_by.length > 0 && h("p.detail", badge("disputed"), " ", claims(fact.disputed_by)),
   );
@@ -94,7 +95,7 @@ export function historyCard(versions, more) {
       version.op === "end" && nothing("end of "),
       version.object ?? nothing("every value"),
     ),
-    version.status === "retracted" || version.op === "end"
+    ["retracted", "outranked"].includes(version.status) || version.op === "end"
       ? period(version.valid_from)
       : period(version.valid_from, version.valid_to),
     [version.status !== "applied" && badge(version.status), " ", version.disputed_by.length > 0 && badge("disputed")],

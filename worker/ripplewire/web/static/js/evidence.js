@@ -8,6 +8,7 @@ import { retractEvent, statement } from "./editing.js";
 import { number, period } from "./format.js";
 import { badge, definitions, externalLink, notice, quotation, when } from "./parts.js";
 import { entityHref, href } from "./place.js";
+import { ruleText } from "./rule-wording.js";
 import { region } from "./states.js";
 
 const OPS = {
@@ -16,9 +17,11 @@ const OPS = {
   end: "Ends",
   retract: "Retracts an edit",
   alias: "Joins two names",
+  rule: "Makes a rule",
+  erased: "Was erased",
 };
 
-/** `fate` is what the caller knows of it since: the `status`, `disputed_by`, `superseded_by` and `retracted_by` of a version. */
+/** `fate` is what the caller knows of it since: the fields of a version, or of an edit in the feed. */
 export function showEvidence(source, id, fate = {}) {
   const body = h(".stack");
   openDialog("Evidence", body);
@@ -42,21 +45,24 @@ export const claims = (disputedBy) =>
     index > 0 && "; ",
     evidenceLink(claim.source, claim.event_id),
     " says ",
-    h("strong", claim.object),
+    claim.ends ? "that it has ended" : h("strong", claim.object),
   ]);
 
 function summary(event) {
   if (event.op === "retract") return h("p.statement", `Retraction of ${event.target.source}/${event.target.id}`);
+  if (event.op === "rule") return h("p.statement", ruleText(event));
+  if (event.op === "erased") return h("p.statement", "Its content was erased");
   if (event.op !== "alias") return statement({ ...event, object: event.object ?? event.object_id ?? "every value" });
   return statement({ ...event, subject: event.subject ?? event.relation, relation: "is the same as" });
 }
 
 function evidence(event, fate) {
   const cite = (other) => other && evidenceLink(other.source, other.id, `${other.source}/${other.id}`);
-  const hasTimeline = event.op !== "alias" && event.relation;
+  const hasTimeline = ["set", "add", "end"].includes(event.op);
   return [
     summary(event),
     fate.disputed_by?.length > 0 && notice("contested", "Disputed: ", claims(fate.disputed_by)),
+    fate.no_effect && notice("warn", `It has no effect: ${fate.reason}.`),
     event.text && quotation(event.text),
     definitions({
       Edit: [OPS[event.op], " ", fate.status && fate.status !== "applied" && badge(fate.status)],
@@ -64,6 +70,7 @@ function evidence(event, fate) {
       Target: cite(event.target),
       "Closed by": cite(fate.superseded_by),
       "Retracted by": cite(fate.retracted_by),
+      "Outranked by": cite(fate.outranked_by),
       Source: event.source,
       Page: event.url && externalLink(event.url),
       Reported: when(event.time),

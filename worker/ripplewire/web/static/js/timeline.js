@@ -7,6 +7,7 @@ import { icon } from "./icons.js";
 import { lanesOf } from "./time-axis.js";
 
 const MOST_LANES = 8;
+const NEVER_HELD = new Set(["retracted", "outranked"]);
 const LEGEND = {
   current: "Holds",
   past: "No longer holds",
@@ -60,12 +61,13 @@ function barOf(version, winner, all) {
   const from = Date.parse(version.valid_from);
   const endOf = ({ valid_to }) => (valid_to ? Date.parse(valid_to) : Infinity);
   if (winner) return { version, kind: "disputed", from, to: endOf(winner), fate: { disputed_by: [winner] } };
-  if (version.status === "retracted") {
+  if (NEVER_HELD.has(version.status)) {
     const replacing = all.filter(
-      (other) => other.relation === version.relation && other.op === "set" && other.status !== "retracted",
+      (other) => other.relation === version.relation && other.op === "set" && !NEVER_HELD.has(other.status),
     );
     const later = replacing.map((other) => Date.parse(other.valid_from)).filter((start) => start > from);
-    return { version, kind: "retracted", from, to: Math.min(endOf(version), ...later) };
+    const kind = version.status === "retracted" ? "retracted" : "disputed";
+    return { version, kind, from, to: Math.min(endOf(version), ...later) };
   }
   return { version, kind: version.status in LEGEND ? version.status : "past", from, to: endOf(version) };
 }

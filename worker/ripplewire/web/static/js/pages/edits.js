@@ -23,6 +23,7 @@ const OPS = [
   ["end", "End"],
   ["retract", "Retract"],
   ["alias", "Alias"],
+  ["rule", "Rule"],
 ];
 
 export function editsPage(parameters, signal) {

@@ -23,6 +23,7 @@ export function entityPage({ subject, subject_id, relation, at, known_at, zoom }
   const controls = clockControls(clocks, debounced(onClocksMoved, 60, signal));
   const body = h(".stack");
   let pages = 1;
+  let near; // Looked for once, not at each refresh.
 
   function onClocksMoved() {
     remember({ ...key, ...clocks, zoom });
@@ -45,7 +46,9 @@ export function entityPage({ subject, subject_id, relation, at, known_at, zoom }
 
   async function load(cancel) {
     try {
-      const { position, ...reading } = await get("v1/facts", { ...key, ...clocks }, cancel);
+      const reply = await get("v1/facts", { ...key, ...clocks, suggest: !near }, cancel);
+      const { position, near_names, near_relations, ...reading } = reply;
+      near ??= { names: near_names, relations: near_relations };
       // The other reads see the same events as the first.
       const pinned = clocks.known_at ? clocks : { ...clocks, position };
       const [known, mentions, everything] = await Promise.all([
@@ -68,7 +71,7 @@ export function entityPage({ subject, subject_id, relation, at, known_at, zoom }
       return [
         unresolvedNotice(reading.unresolved),
         mentionsCard(mentions, clocks),
-        unknown(name, key, mentions.facts.length > 0),
+        unknown(name, key, mentions.facts.length > 0, near),
       ];
     }
     const dates = everything.versions.flatMap((version) => [version.valid_from, version.valid_to]).filter(Boolean);
@@ -128,16 +131,22 @@ function namesakes(name, candidates, more) {
   );
 }
 
-function unknown(name, key, isMentioned) {
+function unknown(name, key, isMentioned, near) {
   const about = isMentioned
     ? "It appears only as the value of other facts."
     : "Names match whatever their case or spacing, but must be whole.";
+  const link = (label, address) => h("a.button", { href: address, dir: "auto" }, label);
+  const links = [
+    ...near.names.map((other) => link(other, entityHref(other, undefined, { relation: key.relation }))),
+    ...near.relations.map((relation) => link(relation, entityHref(key.subject, key.subject_id, { relation }))),
+  ];
   return h(
     "section.card",
     empty(
       "ledger",
       `No facts about “${name}”`,
-      about,
+      links.length ? "Did you mean one of these?" : about,
+      links.length > 0 && h(".actions", links),
       writing(button("Add the first fact", () => addFact(key), "primary")),
     ),
   );
