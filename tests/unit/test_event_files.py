@@ -125,7 +125,7 @@ def test_a_file_that_is_taken_for_windows_1252_says_so(tmp_path):
     with open_content(str(path)) as content:
         file = EventFile(content, FileOptions())
         list(file.rows())
-    assert ["Windows-1252" in remark for remark in file.remarks] == [True]
+    assert ["Windows-1252, and line 2 has 'Núñez'" in remark for remark in file.remarks] == [True]
 
 
 def test_ids_come_from_the_content_and_sort_in_row_order(read):

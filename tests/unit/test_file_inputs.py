@@ -237,3 +237,15 @@ def test_a_wide_table_that_would_be_misread_is_refused_with_the_flag(columns, ca
 
 def test_wide_json_without_a_key_suggests_one():
     assert "--key name" in opened('{"name": "Acme", "size": 5}')[1][0]
+
+
+def test_rule_columns_are_fields_only_in_a_rule():
+    rule, fact = read("op,subject,relation,object,For source,Rank\nrule,,,,wire,10\nset,a,b,c,,3\n")
+    assert json.loads(parse_event(rule.value).rule) == {"for_source": "wire", "rank": 10}
+    assert fact.value["meta"] == {"Rank": "3"}
+    assert json.loads(parse_event(read("op,relation,values\nrule,board,many\n")[0].value).rule) == {"values": "many"}
+
+
+def test_the_last_second_of_the_calendar_is_open_in_a_zone_where_it_would_overflow():
+    rows = read(INPUTS / "11-end-of-time.csv")
+    assert [parse_event(row.value, ZoneInfo("America/New_York")).valid_to is None for row in rows] == [False, True]

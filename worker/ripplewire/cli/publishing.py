@@ -11,7 +11,7 @@ from ripplewire.cli.output import complain, counted, note, print_json, print_tab
 from ripplewire.cli.views import describe_superseded
 from ripplewire_producers.batching import batched
 from ripplewire_producers.errors import RipplewireError
-from ripplewire_producers.events import event_fields
+from ripplewire_producers.events import RULE_FIELDS, event_fields
 from ripplewire_producers.moments import time_zone
 from ripplewire_producers.sources.files.content import open_content
 from ripplewire_producers.sources.files.reading import EventFile, FileOptions, RepeatedId
@@ -25,11 +25,16 @@ if TYPE_CHECKING:
 _BATCH = 1_000
 _PROBE_SECONDS = 2
 _PROBLEMS_SHOWN = 100
-_SUPERSEDED_SHOWN = 10
+_IDLE_SHOWN = 10
+# The two ways in which a recorded event may leave the facts as they were.
+_MORE_IDLE = {
+    "superseded": "are already superseded; `ripplewire history SUBJECT` shows by what.",
+    "no_effect": "have no effect; --json lists them.",
+}
 _EVENTS_SHOWN = 20
 _KEPT_FOR_JSON = 1_000
 _DATES = ("valid_from", "valid_to", "time", "embargo_until")
-_SHOWN_FIELDS = ("op", "subject", "subject_id", "relation", "object", "object_id", *_DATES)
+_SHOWN_FIELDS = ("op", "subject", "subject_id", "relation", "object", "object_id", *sorted(RULE_FIELDS), *_DATES)
 
 
 class _FileRun(ABC):
@@ -108,8 +113,8 @@ class Publication(_FileRun):
         super().__init__(options, as_json)
         self._client = client
         self._wait = wait
-        self._superseded: list[dict[str, Any]] = []
-        self._superseded_count = 0
+        self._idle: dict[str, list[dict[str, Any]]] = {kind: [] for kind in _MORE_IDLE}
+        self._idle_counts: Counter[str] = Counter()
         self._repeat = _Repeat()
 
     def read(self, path: str) -> None:
@@ -123,13 +128,16 @@ class Publication(_FileRun):
     def report(self) -> None:
         if self._as_json:
             summary = self._summary("accepted", "embargoed", "recorded", "duplicate", "conflict", "rejected")
-            print_json(summary | {"superseded": self._superseded_count, "superseded_events": self._superseded})
+            for kind, entries in self._idle.items():
+                summary |= {kind: self._idle_counts[kind], f"{kind}_events": entries}
+            print_json(summary)
         elif self._counts or not self.has_failures:
             say(self._totals())
-            for entry in self._superseded[:_SUPERSEDED_SHOWN]:
-                say((entry["remark"], "yellow"))
-            if (more := self._superseded_count - _SUPERSEDED_SHOWN) > 0:
-                say((f"{more:,} more are already superseded; `ripplewire history SUBJECT` shows by what.", "yellow"))
+            for kind, entries in self._idle.items():
+                for entry in entries[:_IDLE_SHOWN]:
+                    say((entry["remark"], "yellow"))
+                if (more := self._idle_counts[kind] - _IDLE_SHOWN) > 0:
+                    say((f"{more:,} more {_MORE_IDLE[kind]}", "yellow"))
         if self._wait and self._counts["accepted"]:
             complain("the accepted events are safe in the stream, but not recorded yet; `ripplewire status` says why")
         if self._bad_rows:
@@ -146,13 +154,16 @@ class Publication(_FileRun):
             self._counts[receipt.status] += 1
             if receipt.refused:
                 self._refuse(name, row, receipt.field, receipt.reason)
-            elif receipt.status == "recorded" and receipt.superseded_by:
-                self._superseded_count += 1
-                if self._superseded_count <= _KEPT_FOR_JSON:
-                    event = row.value.get("data") or row.value
-                    what = " > ".join(str(event[part]) for part in ("subject", "relation", "object") if part in event)
-                    remark = f"{name}, {row.place}: {what or receipt.id} is {describe_superseded(receipt)}"
-                    self._superseded.append({"file": name, "line": row.line, "remark": remark, "receipt": receipt})
+            elif receipt.status == "recorded" and (receipt.no_effect or receipt.superseded_by):
+                self._note_idle("no_effect" if receipt.no_effect else "superseded", name, row, receipt)
+
+    def _note_idle(self, kind: str, name: str, row: Row, receipt: "Receipt") -> None:
+        self._idle_counts[kind] += 1
+        if self._idle_counts[kind] <= _KEPT_FOR_JSON:
+            event = row.value.get("data") or row.value
+            what = " > ".join(str(event[part]) for part in ("subject", "relation", "object") if part in event)
+            remark = f"{name}, {row.place}: {what or receipt.id} {describe_idle(receipt)}"
+            self._idle[kind].append({"file": name, "line": row.line, "remark": remark, "receipt": receipt})
 
     def _is_recorded(self, event: dict[str, Any]) -> bool:
         """Only receipts that were waited for tell of duplicates, so a file that was published before is waited for."""
@@ -242,6 +253,10 @@ class DryRun(_FileRun):
                     print(separator + json.dumps(event), end="")
                 else:
                     self._first.append(event)
+
+
+def describe_idle(receipt: "Receipt") -> str:
+    return f"has no effect: {receipt.reason}" if receipt.no_effect else f"is {describe_superseded(receipt)}"
 
 
 def _good_first(count: tuple[str, int]) -> int:

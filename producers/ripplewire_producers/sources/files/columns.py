@@ -8,7 +8,7 @@ from functools import lru_cache
 from shlex import quote
 
 from ripplewire_producers.errors import InvalidInput
-from ripplewire_producers.events import FIELDS
+from ripplewire_producers.events import FIELDS, RULE_FIELDS
 from ripplewire_producers.sources.files.rows import UnreadableFile
 
 COLUMN_FIELDS = FIELDS | {"target_source", "target_id"}
@@ -45,6 +45,8 @@ def wide_table_hint(header: Sequence[str]) -> str:
 
 
 _OWN_NAMES = {squeezed(field): field for field in COLUMN_FIELDS}
+# Fields only in a row whose op is rule. In any other, a column named "Rank" is an extra.
+RULE_COLUMNS = {squeezed(field): field for field in RULE_FIELDS}
 _OTHER_NAMES = {squeezed(name): field for field, names in _SYNONYMS.items() for name in names}
 
 
@@ -91,7 +93,8 @@ class ColumnMap:
     def is_header(self, cells: Sequence[str]) -> bool:
         fields = set(self.fields_of(cells))
         states = fields & {"subject", "subject_id"} and fields & {"relation", "object", "object_id"}
-        return bool(states or ("op" in fields and fields & {"target", "target_id", "object"}))
+        has_rules = not RULE_COLUMNS.keys().isdisjoint(map(squeezed, cells))
+        return bool(states or ("op" in fields and (has_rules or fields & {"target", "target_id", "object"})))
 
     def check(self, header: Sequence[str]) -> None:
         """Stops at a header that would be misread."""
@@ -100,10 +103,11 @@ class ColumnMap:
             if name not in names:
                 raise UnreadableFile(f"--map names the column {column!r}, but the columns are: {listed(header)}")
         unused = {name: field for name, field in _OWN_NAMES.items() if field not in fields}
+        meant = self._mapped.keys() | (RULE_COLUMNS.keys() if "op" in fields else set())
         for cell, name, field in zip(header, names, fields, strict=True):
             if field and fields.count(field) > 1:
                 raise UnreadableFile(f"two columns hold {field}; rename one, or choose with --map {field}=COLUMN")
-            if not field and name not in self._mapped and (close := get_close_matches(name, unused, 1, 0.82)):
+            if not field and name not in meant and (close := get_close_matches(name, unused, 1, 0.82)):
                 raise UnreadableFile(
                     f"the column {cell!r} is not a field; use --map '{unused[close[0]]}={cell}', "
                     f"or --map 'meta={cell}' to keep it as an extra"

@@ -1,6 +1,7 @@
 """One file, whatever its format, as a stream of events."""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ from ripplewire_producers.text import storable
 
 _DATE_FIELDS = ("time", "valid_from", "valid_to", "embargo_until")
 _DATED_OPS = ("", "set", "add", "end")
+_NOT_ASCII = re.compile(r"[A-Za-z]{0,20}[^\x00-\x7f][^\s,;|\"]{0,20}")
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file",
     b"%PDF": "a PDF",
@@ -132,7 +134,13 @@ class EventFile:
     def _encoding(self) -> str:
         encoding = self._options.encoding or detect_encoding(self._content)
         if encoding == "cp1252" and not self._options.encoding:
-            self._remark("not all of it is UTF-8, so it is read as Windows-1252; --encoding names another")
+            with open_text(self._content, encoding) as text:
+                words = ((n, word) for n, line in enumerate(text, 1) for word in _NOT_ASCII.findall(line))
+                line, word = next(words, (1, ""))
+            self._remark(
+                f"not all of it is UTF-8, so it is read as Windows-1252, and line {line} has {word!r}; if that is "
+                "garbled, name the encoding, as in --encoding windows-1251 or --encoding utf-8"
+            )
         return encoding
 
     def _remark(self, text: str) -> None:

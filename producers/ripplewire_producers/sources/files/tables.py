@@ -6,7 +6,7 @@ from itertools import chain, islice, repeat, zip_longest
 from typing import Any
 
 from ripplewire_producers.errors import InvalidInput
-from ripplewire_producers.sources.files.columns import CELLS, EXTRA, ColumnMap, squeezed
+from ripplewire_producers.sources.files.columns import CELLS, EXTRA, RULE_COLUMNS, ColumnMap, squeezed
 from ripplewire_producers.sources.files.rows import Row, UnreadableFile
 from ripplewire_producers.text import load_json
 
@@ -66,6 +66,8 @@ def _find_header(rows: Iterator[Row], columns: ColumnMap) -> list[str]:
 
 def _describe(header: Sequence[str], fields: Sequence[str], remark: Callable[[str], None]) -> None:
     for name, field in zip(header, fields, strict=True):
+        if "op" in fields and squeezed(name) in RULE_COLUMNS:
+            continue
         if field == EXTRA and name:
             remark(f"the column {name!r} is kept under meta; if it holds a field, name it with --map")
         elif CELLS not in fields and squeezed(name) != squeezed(field):
@@ -88,6 +90,10 @@ def _event(header: Sequence[str], fields: Sequence[str], cells: Sequence[str]) -
         event["target"] = target
     elif isinstance(event.get("target"), str):
         event["target"] = {"id": event["target"]}
+    if event.get("op", "").lower() == "rule":
+        event |= {
+            RULE_COLUMNS[squeezed(name)]: extras.pop(name) for name in list(extras) if squeezed(name) in RULE_COLUMNS
+        }
     if extras:
         own = event.get("meta", {})
         event["meta"] = extras | (own if isinstance(own, dict) else {"meta": own})
