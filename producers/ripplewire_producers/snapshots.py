@@ -76,7 +76,7 @@ class RowProblem(Reply):
 
 
 class Overridden(Reply):
-    """A new value that is recorded, and that another source's event keeps from holding."""
+    """A new value that is recorded, but does not hold. Its receipt says why."""
 
     subject: str
     relation: str

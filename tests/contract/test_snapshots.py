@@ -240,3 +240,27 @@ def test_an_imported_ledger_remembers_the_last_word(ledger, tmp_path):
     assert source.publish(renamed).events == 0
     assert source.facts("Acme")[0].subject == "Acme Group"
     assert counts(source.publish(FIRST)) == (1, 0, 1, 0)
+
+
+@pytest.mark.parametrize(("values", "held"), [("many", ["Cy", "Di"]), ("one", ["Di"])])
+def test_a_rule_on_a_relations_values_is_respected(source, values, held):
+    source.edit(op="rule", relation="CEO", values=values)
+    source.publish(FIRST.replace("Ana", "Cy;Di"), split=["CEO"])
+    assert source.values("Acme", "CEO") == held
+    source.publish(FIRST.replace("Ana", "Cy"))
+    assert source.values("Acme", "CEO") == ["Cy"]
+
+
+def test_an_outranked_change_says_so_once(source):
+    source.edit(op="rule", for_source="desk", rank=5)
+    source.edit(subject="Acme", relation="CEO", object="Ana Berg", valid_from="2024-01")
+    [overridden] = source.publish(FIRST.replace("Ana", "Cy")).overridden
+    assert overridden.receipt.no_effect == "outranked"
+    assert (source.publish(FIRST.replace("Ana", "Cy")).events, source.values("Acme", "CEO")) == (0, ["Ana Berg"])
+
+
+def test_two_entities_can_swap_names(source):
+    swapped = FIRST.replace("1,Acme", "1,Bolt").replace("2,Bolt", "2,Acme")
+    assert [source.publish(swapped).renamed for _ in range(2)] == [2, 0]
+    now = source.ledger.snapshot(source.namespace)
+    assert {fact.subject for fact in now.read(now.entity(id="1")).facts} == {"Bolt"}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ripplewire.ledger import refs
 from ripplewire.ledger.log import LATEST
 from ripplewire.ledger.recorded import Recorded, to_recorded
-from ripplewire.ledger.timeline import Timeline
+from ripplewire.ledger.timeline import Timeline, in_order
 from ripplewire_producers.events import Event
 from ripplewire_producers.moments import END_OF_TIME, Moment
 from ripplewire_producers.submissions import Submission
@@ -14,18 +14,23 @@ from ripplewire_producers.text import plain_text
 
 
 class Cell(NamedTuple):
-    """One key. `start` is when the table's changes take effect; with `has_many_values`, a `set` replaces nothing."""
+    """One key. `start` is when the table's changes take effect, and `values` is its relation's rule, if any."""
 
     said: Sequence[Recorded]
     rows: Sequence[Event]
     start: Moment
-    has_many_values: bool
+    values: str | None
+
+    @property
+    def has_many_values(self) -> bool:
+        """Then a `set` replaces nothing."""
+        return self.values == "many"
 
 
 def held(cell: Cell, events: Iterable[Recorded]) -> dict[str, Event]:
     """The values that would hold at the start if these were the only events, by their refs."""
     timeline = Timeline(lambda event: event.object_ref or "")
-    for event in sorted(events, key=lambda event: event.order):
+    for event in in_order(events):
         if event.valid_from <= cell.start.micros:
             timeline.apply(event._replace(op="add") if cell.has_many_values and event.op == "set" else event)
     return {ref: span.event.as_written() for ref, span in timeline.held_at(cell.start.micros).items()}
@@ -54,6 +59,8 @@ def changes(cell: Cell) -> list[Event]:
             wanted.setdefault(_ref(row), row)
     holding = held(cell, said) if said else {}
     kept = {ref for ref, row in wanted.items() if ref in holding and (row.valid_from or _is_same(row, holding[ref]))}
+    if cell.values == "one" and holding.keys() - wanted.keys():
+        kept = set()  # Only the last of them has held, and that may be the one which goes.
     new = [row for ref, row in wanted.items() if ref not in kept]
     replaces = bool(new) and new[0].op == "set" and not kept and not cell.has_many_values
     if not replaces:

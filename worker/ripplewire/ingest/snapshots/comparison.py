@@ -1,7 +1,7 @@
 """Compares a table with its source's last word, one entity at a time, and keeps count."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import tzinfo
 
 from ripplewire.ingest.snapshots import cells
@@ -9,6 +9,7 @@ from ripplewire.ingest.snapshots.naming import naming
 from ripplewire.ingest.snapshots.table import MOST_LISTED, Table
 from ripplewire.ledger import refs
 from ripplewire.ledger.recorded import Recorded
+from ripplewire.ledger.rules import Rules
 from ripplewire_producers.events import Event
 from ripplewire_producers.moments import Moment
 from ripplewire_producers.snapshots import CellChange, RowChange, TableDifference
@@ -19,13 +20,11 @@ _MOST_NAMESAKES = 10
 
 
 class Comparison:
-    def __init__(
-        self, table: Table, source: str, start: Moment, zone: tzinfo, has_many_values: Callable[[str], bool]
-    ) -> None:
+    def __init__(self, table: Table, source: str, start: Moment, zone: tzinfo, rules: Rules) -> None:
         self._table = table
         self._start = start
         self._zone = zone
-        self._has_many_values = has_many_values
+        self._rules = rules
         self._difference = TableDifference(source=source, valid_from=start.text(zone), entities=len(table.entities))
         # Ends go first. Then a value that moves between two names of one entity holds without a break.
         self._leaving: list[Event] = []
@@ -101,7 +100,7 @@ class Comparison:
             if event.relation_key:
                 keys[event.relation_key][0].append(event)
         for key, (its_events, its_rows) in keys.items():
-            yield key, cells.Cell(its_events, its_rows, self._start, self._has_many_values(key))
+            yield key, cells.Cell(its_events, its_rows, self._start, self._rules.values_of(key))
 
     def _note_later_word(self, said: Sequence[Recorded]) -> None:
         last = next((event for event in reversed(said) if event.op != "alias" or event.renames), None)

@@ -8,8 +8,9 @@ from sqlalchemy import bindparam, select
 from ripplewire.ledger.log import EVENTS, KNOWN, Log
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.tables import events
+from ripplewire.ledger.timeline import in_order
 
-# As web/events.py names the source of an undo's retractions.
+# How the source of an undo's retractions begins.
 _UNDO = "undo-"
 _SUBJECTS = (
     select(events.c.subject_ref)
@@ -35,7 +36,7 @@ def said_about(log: Log, source: str, subject_refs: Sequence[str]) -> dict[str, 
     """
     said = defaultdict(list)
     fetched = log.fetch(_ABOUT, source=source, refs=subject_refs) if subject_refs else []
-    for event in sorted(fetched, key=lambda event: event.order):
+    for event in in_order(fetched):
         retraction = log.retraction_of(event)
         if not retraction or not (retraction.source == source or retraction.source.startswith(_UNDO)):
             said[event.subject_ref or ""].append(event)

@@ -4,9 +4,8 @@ The events go straight to the ledger. Were they to wait in the stream, a repeate
 """
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import cache
 from hashlib import sha256
 
 from ripplewire.ingest.consumer import largest_batch
@@ -15,6 +14,7 @@ from ripplewire.ingest.snapshots.last_word import said_about, subjects_of
 from ripplewire.ingest.snapshots.table import MOST_LISTED, Table, read_snapshot
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.recording import record
+from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.work.leases import Lease
 from ripplewire_producers.batching import batched
 from ripplewire_producers.errors import InvalidInput, Unavailable
@@ -23,7 +23,7 @@ from ripplewire_producers.moments import Moment, parse_moment
 from ripplewire_producers.replies import Receipt
 from ripplewire_producers.snapshots import Overridden, SnapshotRequest, TableDifference
 from ripplewire_producers.sources.dates import iso_date
-from ripplewire_producers.submissions import Submission, new_id, next_stamp
+from ripplewire_producers.submissions import Submission, new_id
 
 _SUBJECTS_AT_ONCE = 500
 _LEASE_SECONDS = 30
@@ -40,52 +40,58 @@ def publish_snapshot(
         start = parse_moment(written, ledger.zone, "valid_from")
     table = read_snapshot(body, request, ledger.zone)
     with nullcontext(lambda: None) if request.dry_run else _turn(ledger, request) as keep_turn:
-        difference, events = _compare(ledger, table, request, start, keep_turn)
+        now = ledger.snapshot(request.namespace)
+        difference, events = _compare(now, table, request.source, start or Moment(now.at_micros), keep_turn)
         if request.dry_run:
             return difference
         if difference.stop and not request.force:
             raise InvalidInput("force", f"nothing was published, since {difference.stop}")
         del table
-        stated = _record(ledger, events, sent_by, keep_turn)
+        stated = _record(ledger, _submissions(events, Moment(now.at_micros), sent_by), keep_turn)
     difference.overridden = _overridden(ledger, stated)
     difference.published = True
     return difference
 
 
 def _compare(
-    ledger: Ledger, table: Table, request: SnapshotRequest, start: Moment | None, keep_turn: Callable[[], None]
+    now: Snapshot, table: Table, source: str, start: Moment, keep_turn: Callable[[], None]
 ) -> tuple[TableDifference, list[Event]]:
-    now = ledger.snapshot(request.namespace)
-    has_many_values = cache(lambda relation_key: False)
-    comparison = Comparison(table, request.source, start or Moment(now.at_micros), ledger.zone, has_many_values)
-    known = subjects_of(now.log, request.source)
+    comparison = Comparison(table, source, start, now.zone, now.rules)
+    known = subjects_of(now.log, source)
     for subject_refs in batched([*sorted(known - table.entities.keys()), *table.entities], _SUBJECTS_AT_ONCE):
         keep_turn()
-        said = said_about(now.log, request.source, [ref for ref in subject_refs if ref in known])
+        said = said_about(now.log, source, [ref for ref in subject_refs if ref in known])
         for ref in subject_refs:
             comparison.compare(ref, said.get(ref, []))
     difference = comparison.difference()
     if comparison.later_word and difference.events:
-        later = comparison.later_word.text(ledger.zone)
+        later = comparison.later_word.text(now.zone)
         raise InvalidInput(
             "valid_from",
-            f"{request.source} already has a word from {later}, and this table differs as of {difference.valid_from}; "
+            f"{source} already has a word from {later}, and this table differs as of {difference.valid_from}; "
             "publish tables in the order of their dates, or first `ripplewire undo` the later ones",
         )
     return difference, comparison.events
 
 
+def _submissions(events: Sequence[Event], now: Moment, sent_by: str | None) -> Iterator[Submission]:
+    """All have one stamp, so they take effect together, and their ids keep them in order."""
+    run = new_id()
+    for number, event in enumerate(events, 1):
+        # Left undated, a change is still read rightly if this clock turns out to be fast.
+        valid_from = None if event.valid_from == now and event.op != "alias" else event.valid_from
+        yield Submission(
+            event._replace(id=f"{run}-{number:08d}", time=None, valid_from=valid_from), now.micros, sent_by
+        )
+
+
 def _record(
-    ledger: Ledger, events: Sequence[Event], sent_by: str | None, keep_turn: Callable[[], None]
+    ledger: Ledger, submissions: Iterable[Submission], keep_turn: Callable[[], None]
 ) -> list[tuple[Event, Receipt]]:
     """Returns the first few that state a value."""
-    run = new_id()
     stated: list[tuple[Event, Receipt]] = []
-    for batch in batched(enumerate(events, 1), largest_batch(ledger.database)):
+    for items in batched(submissions, largest_batch(ledger.database)):
         keep_turn()
-        items = [
-            Submission(event._replace(id=f"{run}-{n:07d}", time=None), next_stamp(), sent_by) for n, event in batch
-        ]
         for (event, *_), outcome in zip(items, record(ledger.database, items), strict=True):
             if len(stated) < MOST_LISTED and event.op in ("set", "add"):
                 receipt = Receipt(source=event.source, id=event.id, status="recorded", position=outcome.position)
@@ -103,7 +109,7 @@ def _overridden(ledger: Ledger, stated: Sequence[tuple[Event, Receipt]]) -> list
             receipt=receipt,
         )
         for event, receipt in stated
-        if receipt.superseded_by and receipt.superseded_by.source != event.source
+        if receipt.no_effect or (receipt.superseded_by and receipt.superseded_by.source != event.source)
     ]
 
 

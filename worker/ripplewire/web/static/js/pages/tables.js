@@ -149,7 +149,7 @@ function notices({ source, valid_from, events, published, stop, problems, bad_ro
     overridden.length > 0 &&
       notice(
         "warn",
-        h("p", `Another source overrides ${counted(overridden.length, "new value")}.`),
+        h("p", `Recorded, but outranked or already superseded: ${counted(overridden.length, "new value")}.`),
         some(overridden, ({ subject, relation, object }) => `${subject} › ${relation} › ${object}`),
       ),
     remarks.length > 0 && notice("info", some(remarks, sentence)),
