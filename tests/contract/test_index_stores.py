@@ -69,6 +69,14 @@ def test_a_sound_shard_is_kept_though_writes_came_after_its_commit(tmp_path):
     with closing(EdgeStore(tmp_path)) as store:
         write(store, 4, 5)
     assert is_kept(tmp_path)
+
+
+def test_a_committed_shard_needs_none_of_its_journals(tmp_path):
+    build(tmp_path)
+    journals = list(tmp_path.rglob("*_journal.*"))
+    for journal in journals:
+        os.truncate(journal, 0)
+    assert journals
     assert is_kept(tmp_path)
 
 
@@ -76,7 +84,6 @@ def test_the_shard_of_an_earlier_release_is_kept_unless_a_file_is_empty(tmp_path
     build(tmp_path)
     (tmp_path / "0/progress.json").write_text(json.dumps(PROGRESS._asdict()))
     assert is_kept(tmp_path)
-    (tmp_path / "0/progress.json").write_text(json.dumps(PROGRESS._asdict()))
     os.truncate(next(tmp_path.rglob("*.mappings")), 0)
     assert not is_kept(tmp_path)
 

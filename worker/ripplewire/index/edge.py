@@ -83,7 +83,10 @@ class EdgeStore:
                 shard.optimize()
                 self._unoptimized = 0
             shard.flush()
-            self._save(progress)
+            draft = self._progress_file.with_suffix(".new")
+            draft.write_text(json.dumps(progress._asdict() | {"files": take_inventory(self._folder / "shard")}))
+            draft.replace(self._progress_file)
+            self._progress = progress
 
     def nearest(self, vector: list[float], scope: Scope, limit: int) -> list[tuple[Payload, float]]:
         if self._progress is None:
@@ -108,18 +111,12 @@ class EdgeStore:
             if damage := damage_in(shard, saved.pop("files", None)):
                 return damage
             self._shard = edge.EdgeShard.load(str(shard))
-            self._save(Progress(**saved))  # Loading removes some files.
+            self._progress = Progress(**saved)
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # Edge has no error types of its own, and its panics are no `Exception`.
             return str(error)
         return None
-
-    def _save(self, progress: Progress) -> None:
-        draft = self._progress_file.with_suffix(".new")
-        draft.write_text(json.dumps(progress._asdict() | {"files": take_inventory(self._folder / "shard")}))
-        draft.replace(self._progress_file)
-        self._progress = progress
 
     def _close_shard(self) -> None:
         if self._shard:

@@ -33,8 +33,10 @@ def damage_in(shard: Path, inventory: Inventory | None) -> str | None:
 
 
 def _files(shard: Path) -> Iterator[Path]:
-    """The log's files come and go, and a commit leaves nothing that is only in them."""
-    return (file for file in shard.rglob("*") if file.parent.name != "wal" and file.is_file())
+    """Logs and journals come and go, and a commit leaves nothing that is only in them."""
+    for file in shard.rglob("*"):
+        if file.is_file() and file.parent.name != "wal" and not file.stem.endswith("_journal"):
+            yield file
 
 
 def _state(file: Path) -> tuple[int, bool]:
