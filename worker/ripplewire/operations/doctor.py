@@ -10,6 +10,7 @@ from typing import Any
 import redis
 from sqlalchemy import text
 
+from ripplewire.ledger.clock import Clock
 from ripplewire.operations.findings import Finding, judge_redis
 from ripplewire.operations.private_redis import find_redis_server
 from ripplewire.settings import Settings
@@ -62,6 +63,9 @@ def _database(settings: Settings) -> Iterator[Finding]:
         yield Finding("database", "ok", str(database))
         if version == latest:
             yield Finding("schema", "ok", f"version {version}")
+            if skew := Clock(database).describe_skew():
+                fix = "keep every machine's clock in step with NTP; see docs/ledger.md#a-wrong-clock"
+                yield Finding("clock", "warning", skew, fix)
         elif (version or "") < latest:
             detail = f"it is at version {version or 'none'}, and this Ripplewire needs {latest}"
             yield Finding("schema", "failed", detail, "run `ripplewire migrate`")
