@@ -81,6 +81,7 @@ _CALENDAR_FORMS = tuple(
         rf"(?P<year>\d{{4}}){_GAP}{_MONTH}{_GAP}{_DAY}",
     )
 )
+_UNSEPARATED = re.compile(r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)")
 _ALL_FIGURES = re.compile(r"\d\d?[./-]\d\d?[./-]\d{4}|^\d{8,13}$")
 
 
@@ -92,6 +93,7 @@ class FeedDate(NamedTuple):
 def read_date(written: str, language: str) -> FeedDate:
     """`language` is the feed's own tag, such as pt-BR, or empty."""
     text, tags = " ".join(written[:200].split()), re.split("[-_]", language.lower())
+    text = _UNSEPARATED.sub(r"\1-\2-\3 \4:\5:", text)
     try:
         if not (clock := _CLOCK.search(text)):
             instant = datetime.fromisoformat(_calendar_date(text, tags))
