@@ -201,3 +201,34 @@ def test_a_failed_report_is_left_alone_until_retried(desk, namespace):
     assert len(desk.read(BO)) == 1
     with pytest.raises(InvalidInput, match="this one is done"):
         desk.queue.dismiss(namespace, report.id)
+
+
+def rule(desk, **fields):
+    desk.ledger.record([{"op": "rule", "namespace": desk.namespace, **fields}])
+
+
+@pytest.mark.parametrize(("values", "op", "superseded"), [("many", "set", []), ("one", "add", ["Ana Núñez"])])
+def test_a_rule_decides_what_a_proposal_would_supersede_and_contradict(desk, values, op, superseded):
+    desk.state("Ana Núñez", "2019")
+    rule(desk, relation="CEO", values=values)
+    first, _ = desk.read(BO._replace(op=op), BO._replace(op=op, object="Cy Roe"))
+    assert [fact.object for fact in first.supersedes] == superseded
+    assert bool(first.caution) == (values == "one")
+
+
+def test_an_outranked_proposal_says_so_and_is_not_approved_in_bulk(desk, namespace):
+    desk.state("Ana Núñez", "2019")
+    rule(desk, for_source="default", rank=5)
+    (proposal,) = desk.read(BO)
+    assert (proposal.supersedes, proposal.not_current) == ([], "it is outranked by default")
+    assert not desk.review.approve_many(namespace, Selection(min_confidence=0.5)).proposals
+    assert desk.review.decide(namespace, proposal.id, "approved").not_current == "it is outranked by default"
+    assert desk.values() == ["Ana Núñez"]
+
+
+def test_under_an_inverse_rule_a_proposal_shows_what_it_ends_on_both_sides(desk, namespace):
+    marriage = {"relation": "spouse", "valid_from": "2019", "namespace": namespace}
+    desk.ledger.record([marriage | {"subject": "Al", "object": "Bo"}, marriage | {"subject": "Cy", "object": "Di"}])
+    rule(desk, relation="spouse", inverse="spouse")
+    (proposal,) = desk.read(BO._replace(subject="Al", relation="spouse", object="Di"))
+    assert [fact.object for fact in proposal.supersedes] == ["Bo", "Cy"]

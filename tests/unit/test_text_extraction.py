@@ -291,3 +291,11 @@ def test_a_denial_far_down_a_long_report_reaches_the_judge(desk):
 def test_a_name_far_from_any_mention_of_the_subject_is_not_offered_as_its_value(desk):
     filler = " ".join(f"Markets drifted in hour {hour}." for hour in range(8))
     assert desk.read(f"Acme rose. {filler} Bo Lind was named CEO.", BO_ARRIVES) == []
+
+
+@pytest.mark.parametrize(("values", "claim", "op"), [("many", "a new", "add"), ("one", "the new", "set")])
+def test_a_rule_says_whether_a_value_joins_or_replaces(desk, values, claim, op):
+    desk.record({"op": "rule", "relation": "patron", "values": values, "valid_from": None})
+    believed = (f"Bo Lind is {claim} patron of Acme.", "Acme has more than one patron at the same time.")
+    assert desk.read("Acme gained a patron, Bo Lind.", *believed) == [(op, "Acme, Inc.", "patron", "Bo Lind")]
+    assert believed[1] not in desk.judge.statements

@@ -51,7 +51,7 @@ def needs_telling_apart(reading: Reading, readings: Sequence[Reading]) -> bool:
     """Whether it is still open if the value replaces the held one, or joins it."""
     slot = reading.slot
     has_left = any(other.slot == slot and other.mode is Mode.LEAVES for other in readings)
-    is_open = bool(slot.held) and not slot.is_many and not has_left
+    is_open = bool(slot.held) and not (slot.is_many or slot.profile.is_ruled or has_left)
     return is_open and reading.mode is not Mode.LEAVES and not reading.mention.is_figure
 
 
@@ -71,7 +71,7 @@ def _of_slot(readings: Sequence[Reading], scores: Mapping[Reading, float], is_ma
     if not coming:
         return ends
     best, *others = coming
-    are_side_by_side = others and not best.slot.held and not best.mention.is_figure
+    are_side_by_side = others and not (best.slot.held or best.slot.profile.is_ruled or best.mention.is_figure)
     if is_many or are_side_by_side:
         several = () if is_many else ("the report gives this relation several values",)
         return [Edit("add", reading, scores[reading], several) for reading in coming] + ends

@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from itertools import chain, takewhile
 
+from ripplewire.ledger import refs
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Key, Snapshot
 from ripplewire_producers.errors import AmbiguousName
 from ripplewire_producers.moments import parse_moment
+from ripplewire_producers.replies import Fact
 from ripplewire_producers.reports import NewName, Proposal
 
 
@@ -30,7 +32,8 @@ def foresee(proposal: Proposal, snapshot: Snapshot) -> None:
     rivals = list(takewhile(lambda event: event.valid_from == start.micros, snapshot.events_before(key, start.micros)))
     outranking = [event for event in reversed(rivals) if event.time > reported.micros]
     so_far = takewhile(lambda event: event.valid_from <= snapshot.at_micros, snapshot.events_after(key, start.micros))
-    if proposal.op == "end":
+    op = acting_op(proposal.op, proposal.relation, snapshot)
+    if op == "end":
         proposal.supersedes = same
         if not same:
             add_caution(proposal, "the ledger holds no such value at that time")
@@ -38,10 +41,19 @@ def foresee(proposal: Proposal, snapshot: Snapshot) -> None:
             _note_a_return(proposal, key, value, chain(outranking, so_far), snapshot)
     else:
         others = [fact for fact in held if fact not in same and all(fact.position != e.position for e in outranking)]
-        proposal.supersedes = others if proposal.op == "set" else []
+        proposal.supersedes = others if op == "set" else []
+        proposal.supersedes += _displaced_on_the_other_side(proposal, op, snapshot.moved_to(start))
         proposal.already_holds = bool(same) and not proposal.supersedes
         _note_a_successor(proposal, value, chain(outranking, so_far), snapshot)
-    return None
+    return _note_a_higher_rank(proposal, snapshot)
+
+
+def acting_op(op: str, relation: str, snapshot: Snapshot) -> str:
+    """A rule may make a `set` act as an `add`, or the reverse."""
+    ruled = snapshot.rules.values_of(refs.relation_key(relation))
+    if op == "end" or not ruled:
+        return op
+    return "set" if ruled == "one" else "add"
 
 
 def still_new(proposal: Proposal, when_read: Iterable[object], snapshot: Snapshot) -> list[NewName]:
@@ -57,6 +69,28 @@ def still_new(proposal: Proposal, when_read: Iterable[object], snapshot: Snapsho
 
 def add_caution(proposal: Proposal, text: str) -> None:
     proposal.caution = f"{proposal.caution}; {text}" if proposal.caution else text
+
+
+def _displaced_on_the_other_side(proposal: Proposal, op: str, snapshot: Snapshot) -> list[Fact]:
+    """Under an inverse rule, a marriage also ends the new spouse's earlier one."""
+    key = refs.relation_key(proposal.relation)
+    inverse = snapshot.rules.inverse_of(key)
+    if not inverse or acting_op(op if snapshot.rules.is_symmetric(key) else "add", inverse, snapshot) != "set":
+        return []
+    try:
+        (other_side,) = snapshot.keys(snapshot.entity(proposal.object), inverse)
+    except AmbiguousName:
+        return []
+    key_of = snapshot.identities.key_of
+    subject = key_of(proposal.subject, proposal.subject_id)
+    return [fact for fact in snapshot.state_of(other_side).facts if key_of(fact.object, fact.object_id) != subject]
+
+
+def _note_a_higher_rank(proposal: Proposal, snapshot: Snapshot) -> None:
+    rank_of = snapshot.rules.rank_of
+    if higher := [fact.source for fact in proposal.supersedes if rank_of(fact.source) > rank_of(proposal.source)]:
+        proposal.supersedes, proposal.not_current = [], f"it is outranked by {higher[0]}"
+        add_caution(proposal, proposal.not_current)
 
 
 def _note_a_successor(proposal: Proposal, value: str, later: Iterable[Recorded], snapshot: Snapshot) -> None:

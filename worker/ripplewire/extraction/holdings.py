@@ -35,7 +35,7 @@ class Slot:
 
     @property
     def is_many(self) -> bool:
-        return self.profile.is_many or len(self.held) > 1
+        return self.profile.is_many or (len(self.held) > 1 and not self.profile.is_ruled)
 
 
 class Holdings:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from ripplewire.extraction.kinds import Kind, kinds_of
 from ripplewire.language.figures import quantity
 from ripplewire.language.wording import spoken
+from ripplewire.ledger import refs
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.models.tagging import Tagger
 from ripplewire_producers.replies import Fact
@@ -20,6 +21,8 @@ class Profile:
     subjects: frozenset[Kind] = frozenset()
     values: frozenset[Kind] = frozenset()
     is_many: bool = False  # its keys commonly hold several values at once
+    is_ruled: bool = False  # a rule says whether they do, so that neither a key nor a report can say otherwise
+    inverse: str | None = None  # the key of the relation that a rule makes its inverse
 
 
 class Profiler:
@@ -37,7 +40,15 @@ class Profiler:
         is_many = 3 * sum(len(facts) > 1 for facts in keys.values()) >= max(len(keys), 1)
         examples = {fact.object: fact.subject for facts in keys.values() for fact in facts[:2]}
         subjects, values = self._kinds(spoken(relation), tuple(examples.items())[:_TAGGED])
-        return Profile(subjects, values, is_many)
+        key = refs.relation_key(relation)
+        ruled, inverse = snapshot.rules.values_of(key), snapshot.rules.inverse_of(key)
+        return Profile(
+            subjects,
+            values,
+            is_many=ruled == "many" if ruled else is_many,
+            is_ruled=bool(ruled),
+            inverse=inverse and refs.relation_key(inverse),
+        )
 
     def _tagged_kinds(
         self, relation: str, examples: tuple[tuple[str, str], ...]

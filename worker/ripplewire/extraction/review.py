@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Row, func, select, update
 
-from ripplewire.extraction.consequences import add_caution, foresee, still_new
+from ripplewire.extraction.consequences import acting_op, add_caution, foresee, still_new
 from ripplewire.extraction.filing import EDIT_FIELDS, is_corrected
 from ripplewire.extraction.queue import LOCK
 from ripplewire.extraction.tables import evidence, proposals, reports
@@ -179,17 +179,17 @@ class Review:
             foresee(proposal, snapshot)
             proposal.new_names = still_new(proposal, json.loads(row.new_names or "[]"), snapshot)
             proposal.watches = self._watched(proposal, snapshot)
-            self._note_disagreements(proposal)
+            self._note_disagreements(proposal, snapshot)
         return proposal
 
-    def _note_disagreements(self, proposal: Proposal) -> None:
+    def _note_disagreements(self, proposal: Proposal, snapshot: Snapshot) -> None:
         dates = sorted({evidence.valid_from for evidence in proposal.evidence if evidence.valid_from}, key=len)
         if not proposal.corrected and not all(dates[-1].startswith(date) for date in dates):
             add_caution(proposal, f"its reports give different dates: {', '.join(sorted(dates))}")
         same_key = (proposals.c[name] == getattr(proposal, name) for name in ("namespace", "subject", "relation"))
         others = select(proposals).where(*same_key, proposals.c.status == "pending", proposals.c.id != proposal.id)
         for other in self._database.rows(others.order_by(proposals.c.id)):
-            if other.subject_id == proposal.subject_id and _contradicts(other, proposal):
+            if other.subject_id == proposal.subject_id and _contradicts(other, proposal, snapshot):
                 add_caution(proposal, f"the pending proposal {other.id} would {other.op} {other.object}")
                 return
 
@@ -200,7 +200,8 @@ def _event(row: Row[Any]) -> dict[str, Any]:
     return {name: getattr(row, name) for name in fields} | {"meta": meta}
 
 
-def _contradicts(other: Row[Any], proposal: Proposal) -> bool:
+def _contradicts(other: Row[Any], proposal: Proposal, snapshot: Snapshot) -> bool:
     if other.object == proposal.object:
         return bool((other.op == "end") != (proposal.op == "end"))
-    return "set" in (other.op, proposal.op) and "end" not in (other.op, proposal.op)
+    ops = {acting_op(op, proposal.relation, snapshot) for op in (other.op, proposal.op)}
+    return "set" in ops and "end" not in ops
