@@ -249,3 +249,8 @@ def test_rule_columns_are_fields_only_in_a_rule():
 def test_the_last_second_of_the_calendar_is_open_in_a_zone_where_it_would_overflow():
     rows = read(INPUTS / "11-end-of-time.csv")
     assert [parse_event(row.value, ZoneInfo("America/New_York")).valid_to is None for row in rows] == [False, True]
+
+
+def test_na_is_an_id_in_a_wide_table():
+    rows = read("Code,Name,Seat\nNA,Namibia,Windhoek\nN/A,Kosovo,Pristina\n", columns=WideColumns("Name", "Code"))
+    assert [row.value.get("subject_id") for row in rows] == ["NA", None]

@@ -80,6 +80,8 @@ def _event(header: Sequence[str], fields: Sequence[str], cells: Sequence[str]) -
     for name, field, cell in zip(header, fields, chain(map(_unescaped, cells), repeat("")), strict=False):
         if name and field == CELLS:
             event.setdefault(CELLS, []).append((name, cell))
+        elif name and field == "subject_id" and CELLS in fields:
+            event[field] = cell  # In a table of countries, NA is an id.
         elif not cell or not name or _says_nothing(field, cell):
             continue
         elif field == EXTRA:

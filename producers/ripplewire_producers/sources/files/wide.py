@@ -113,6 +113,8 @@ class Unpivoter:
             yield row
             return
         shared = {name: value for name, value in row.value.items() if name != CELLS and value not in ("", None)}
+        if str(shared.get("subject_id")) in _PLACEHOLDERS:
+            del shared["subject_id"]
         values = list(self._values(row.value.get(CELLS, ()), row))
         if not values:
             self._remark_once("a row that has no values says nothing", row)

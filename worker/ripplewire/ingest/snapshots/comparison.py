@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import tzinfo
+from typing import NamedTuple
 
 from ripplewire.ingest.snapshots import cells
 from ripplewire.ingest.snapshots.naming import naming
@@ -17,6 +18,14 @@ from ripplewire_producers.text import match_key
 
 _MOST_ENDED = 1 / 5
 _MOST_NAMESAKES = 10
+
+
+class _Change(NamedTuple):
+    relation_key: str
+    cell: cells.Cell
+    before: list[Event]
+    lost: int  # how many fewer values it now has
+    events: list[Event]
 
 
 class Comparison:
@@ -43,44 +52,32 @@ class Comparison:
         rows = self._table.entities.get(subject_ref, [])
         if said and not self._table.has_dates:
             self._note_later_word(said)
-        changed: list[tuple[cells.Cell, dict[str, Event], list[Event]]] = []
-        values_before = values_ended = 0
-        for relation_key, cell in self._cells(said, rows):
-            if cells.is_plainly_unchanged(cell):
-                values_before += 1
-                continue
-            before = cells.held(cell, cell.said) if cell.said else {}
-            values_before += len(before)
-            lost = max(0, len(before) - len(cell.rows))
-            if self._table.is_in_doubt(subject_ref, relation_key, is_missing=bool(lost)):
-                self._spared += lost
-            elif events := cells.changes(cell):
-                changed.append((cell, before, events))
-                values_ended += lost
-                if lost and rows and self._table.is_wide and relation_key not in self._table.relation_keys:
-                    self._lost_columns[cell.said[-1].relation or ""] += 1
+        changed, values_before = self._changed_cells(subject_ref, said, rows)
+        values_ended = sum(change.lost for change in changed)
         is_out = not rows and values_before == values_ended > 0
+        is_in = bool(rows and changed) and not values_before
         self._rows_before += bool(values_before) if self._table.is_wide else values_before
         self._rows_ended += is_out if self._table.is_wide else values_ended
+        if rows and self._table.is_wide:
+            dropped = (change for change in changed if change.relation_key not in self._table.relation_keys)
+            self._lost_columns.update(change.cell.said[-1].relation or "" for change in dropped)
+
         name, renamed_from, aliases = naming(said, rows, self._start)
         if not changed and not aliases:
             return
-        entity_id = rows[0].subject_id if rows else said[-1].subject_id
+        events = self._leaving if is_out else self._others
+        events += aliases
+        events += (_named(event, name) for change in changed for event in change.events)
+        entity_id = (rows or said)[-1].subject_id
         row = RowChange(
             subject=name or entity_id or "",
             subject_id=entity_id,
-            change="out" if is_out else "in" if rows and changed and not values_before else "changed",
+            change="out" if is_out else "in" if is_in else "changed",
             renamed_from=renamed_from,
         )
-        own = [
-            event._replace(subject=name) if event.subject not in (name, None) else event
-            for *_, events in changed
-            for event in events
-        ]
-        (self._leaving if is_out else self._others).extend([*aliases, *own])
         self._count(row, len(changed))
         if len(self._difference.changes) < MOST_LISTED:
-            row.cells = [self._shown(cell, before.values()) for cell, before, _ in changed]
+            row.cells = [self._shown(change.cell, change.before) for change in changed]
             self._difference.changes.append(row)
 
     def difference(self) -> TableDifference:
@@ -91,6 +88,25 @@ class Comparison:
         difference.remarks = table.remarks + self._remarks()
         difference.stop = self._stop()
         return difference
+
+    def _changed_cells(
+        self, subject_ref: str, said: Sequence[Recorded], rows: Sequence[Event]
+    ) -> tuple[list[_Change], int]:
+        """And how many values the entity had, in all its cells."""
+        changed = []
+        values_before = 0
+        for relation_key, cell in self._cells(said, rows):
+            if cells.is_plainly_unchanged(cell):
+                values_before += 1
+                continue
+            before = list(cells.held(cell, cell.said).values()) if cell.said else []
+            values_before += len(before)
+            lost = max(0, len(before) - len(cell.rows))
+            if self._table.is_in_doubt(subject_ref, relation_key, is_missing=bool(lost)):
+                self._spared += lost
+            elif events := cells.changes(cell):
+                changed.append(_Change(relation_key, cell, before, lost, events))
+        return changed, values_before
 
     def _cells(self, said: Sequence[Recorded], rows: Sequence[Event]) -> Iterable[tuple[str, cells.Cell]]:
         keys: dict[str, tuple[list[Recorded], list[Event]]] = defaultdict(lambda: ([], []))
@@ -158,3 +174,8 @@ class Comparison:
             if count > most:
                 return f"it lacks the column {relation!r}, which {count:,} of {self._rows_before:,} rows had filled"
         return None
+
+
+def _named(event: Event, name: str | None) -> Event:
+    """Rows that share an id may spell its name in several ways, and an `end` repeats an event under an older one."""
+    return event if event.subject in (name, None) else event._replace(subject=name)
