@@ -45,8 +45,12 @@ class Erasure(Reply):
     ids: list[str]
     events: int = Field(description="Those in which the entity is subject or object.")
     others: dict[str, int] = Field(description="What else mentions it, by kind.")
-    remarks: list[str] = Field([], description="What bears its name and stays, and what is left to the operator.")
-    unfinished: list[str] = Field([], description="Files that may still hold erased bytes. Erase again to retry.")
+    remarks: list[str] = Field(
+        default=[], description="What bears its name and stays, and what is left to the operator."
+    )
+    unfinished: list[str] = Field(
+        default=[], description="Files that may still hold erased bytes. Erase again to retry."
+    )
     record: ErasureRecord | None = None
 
 

@@ -4,6 +4,7 @@ import threading
 from typing import Any, cast
 
 from ripplewire.core import Core
+from ripplewire.desk.erasure.eraser import Eraser
 from ripplewire.index.access import OwnIndex, serve_search
 from ripplewire.index.indexer import GENERATION
 from ripplewire.work.leases import Lease
@@ -32,4 +33,5 @@ def work(core: Core) -> Work:
         with searches:
             serve_search(cast(OwnIndex, core.vectors), core.redis, token, arguments)
 
-    return Work([Loop("index", follow, 0.25, details)], [Job("search", search, _SEARCHES_IN_FLIGHT)])
+    erasure = Loop("erasure", lambda: Eraser(core).finish_interrupted(), rest_seconds=60, is_chore=True)
+    return Work([Loop("index", follow, 0.25, details), erasure], [Job("search", search, _SEARCHES_IN_FLIGHT)])

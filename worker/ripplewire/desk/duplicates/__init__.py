@@ -1,0 +1,1 @@
+"""Entities and relations that are probably one. Nothing here changes the ledger."""
