@@ -9,6 +9,7 @@ from ripplewire.watching.follower import Follower
 from ripplewire.watching.refresher import Refresher
 from ripplewire.watching.schedule import Schedule
 from ripplewire.webhooks.courier import Courier
+from ripplewire.webhooks.dispatcher import Dispatcher
 from ripplewire.webhooks.outbox import Outbox
 from ripplewire.webhooks.receivers import configured_receivers
 from ripplewire.work.runner import Kind, Runner
@@ -39,9 +40,11 @@ def work(core: Core) -> Work:
         return outbox.forget_settled_before(now_micros() - int(settings.retention_days * 86_400 * SECOND))
 
     couriers = [Courier(core.ledger, outbox, receiver, core.node) for receiver in receivers]
+    dispatcher = Dispatcher(core.ledger, outbox, core.node)
     return queued_work(
         runner,
         Loop("watch", follow, rest_seconds=0.1, details=runner.slots),
         Loop("outbox", forget_old, rest_seconds=600, is_chore=True),
+        Loop("receivers", dispatcher.step, 0.2, dispatcher.details),
         *(Loop(f"webhook-{n}", courier.step, 0.2, courier.details) for n, courier in enumerate(couriers, 1)),
     )
