@@ -25,10 +25,14 @@ from ripplewire.ledger.edits import edits_page
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.reads import diff_page, history_page
 from ripplewire.ledger.recent import Filter
+from ripplewire.ledger.topics import Topic
 from ripplewire.operations.private_redis import PrivateRedis
 from ripplewire.settings import Settings
+from ripplewire.watching.subscriptions import Subscriptions
 from ripplewire.webhooks.receivers import Receiver
+from ripplewire.webhooks.registry import Registry
 from ripplewire_producers import Publisher
+from ripplewire_producers.alerts import ReceiverRequest, SubscriptionRequest
 from ripplewire_producers.errors import AmbiguousName
 from ripplewire_producers.replies import Answer, QuestionRequest
 from ripplewire_producers.reports import NewName, ReportRequest
@@ -57,6 +61,14 @@ EVENTS = [
     {"op": "alias", "subject": "ZQueue", "object": HER},
     {"op": "retract", "target": {"id": "zoe-quillfeather-1"}, "id": "oops"},
     {"op": "retract", "target": {"id": "oops"}, "text": "It was the wrong street."},
+]
+RULES = [
+    {"relation": "r", "inverse": "r"},
+    {"relation": "s", "inverse": "t"},
+    {"relation": "t", "values": "one"},
+    {"relation": "s", "values": "many"},
+    {"for_source": "wire", "rank": 5},
+    {"relation": "r", "values": "one"},
 ]
 
 
@@ -96,9 +108,15 @@ def holding_secrets(contents):
 
 
 def all_files(home):
-    """The index's files are sparse, and far larger than what they hold."""
-    paths = (path for path in home.rglob("*") if path.is_file())
-    return {str(path.relative_to(home)): path.read_bytes().strip(b"\0").decode("latin-1").lower() for path in paths}
+    return {str(path.relative_to(home)): written_parts(path) for path in home.rglob("*") if path.is_file()}
+
+
+def written_parts(path):
+    """The index's files are mostly zeros."""
+    zeros = bytes(1 << 16)
+    with path.open("rb") as file:
+        blocks = [block for block in iter(lambda: file.read(len(zeros)), b"") if block != zeros]
+    return b"".join(blocks).decode("latin-1").lower()
 
 
 def fill_every_store(core, monkeypatch):
@@ -115,6 +133,8 @@ def fill_every_store(core, monkeypatch):
             pass
         publisher.publish(fact(HER, "pet", "an allergic cat"))  # It is still in the stream.
     desk.watch(f"{HER} > address")
+    Registry(database).put("desk", ReceiverRequest(url=receiver.url))
+    Subscriptions(ledger).create(SubscriptionRequest(entity=HER, receiver="desk"))
     desk.ask("12 Harbourside Lane < address")
     desk.ask("Acme > CEO")
     desk.outbox.add_edits(ledger, receiver)
@@ -242,9 +262,9 @@ def test_whatever_the_history_only_the_entity_goes(tmp_path, seed):
     for number in range(60):
         event = random_event(chance, ids)
         if event["op"] != "alias" and not event.keys() & {"subject_id", "object_id"}:
-            events.append(event | {"id": f"e{number}"})
+            events.append(event | {"id": f"e{number}", "source": "wire" if number % 3 else "default"})
             ids.append(f"e{number}")
-    rules = chance.sample(RULES, seed % len(RULES)) if RULES else []
+    rules = [rule | {"op": "rule"} for rule in chance.sample(RULES, seed % len(RULES))]
     with closing(Core(Settings(home=tmp_path))) as core:
         ledger = core.ledger
         ledger.record([*rules, *events])
@@ -259,12 +279,12 @@ def test_whatever_the_history_only_the_entity_goes(tmp_path, seed):
         erase(core, "A")
         assert values() == expected
         now = ledger.snapshot()
-        replies = [edits_page(now, Filter(), 100), diff_page(ledger, "default", "2000", None, "known", None, 99, None)]
+        replies = [
+            edits_page(now, Filter(), 100),
+            diff_page(ledger, "default", "2000", None, "known", Topic(), 99, None),
+        ]
         replies += [history_page(ledger, now, subject, None, None, None, 99, None) for subject in "BCD"]
         assert '"A"' not in json.dumps([reply.model_dump() for reply in replies])
-
-
-RULES = []
 
 
 @pytest.mark.parametrize(

@@ -14,14 +14,16 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, text, upda
 from ripplewire.desk.erasure.mentions import Mentions
 from ripplewire.desk.erasure.target import Side, Target, sides_of
 from ripplewire.ledger import refs
+from ripplewire.ledger.history import spans_of
 from ripplewire.ledger.recorded import ERASED_META, ERASED_OBJECT, ERASED_OP, Recorded
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.ledger.tables import events, pairings, relations
+from ripplewire.ledger.timeline import Span
 from ripplewire_producers.errors import AmbiguousName
 
 _IDENTITY = ("position", "recorded_at", "namespace", "source", "event_id", "sent_by")
 _FACT = ("op", "subject", "subject_id", "relation", "subject_ref", "relation_key")
-_DATES = ("time", "time_precision", "valid_from", "valid_from_precision")
+_DATES = ("time", "time_precision", "valid_from", "valid_from_precision", "valid_to", "valid_to_precision")
 _REWRITE = update(events).where(events.c.position == bindparam("at"))
 _SQLITE_GUARDS = text("SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = 'events'")
 
@@ -33,13 +35,14 @@ class Rewriting:
         self._connection = connection
         self._snapshot = snapshot
         self._target = target
-        self._rows = {position: self._without_entity(event) for position, event in target.events.items()}
+        spans = spans_of(snapshot, snapshot.log.at_positions(target.events))
+        self._rows = {at: self._without_entity(event, spans.get(at)) for at, event in target.events.items()}
         # What the entity's events brought into the ledger, and the first event that is left to say the same.
         self._first_pairs: dict[tuple[str, str], Recorded | None] = {
             _pair_refs(*pair): None for event in target.events.values() for pair in event.pairs()
         }
         self._first_uses: dict[str, Recorded | None] = {
-            event.relation_key: None for event in target.events.values() if event.relation_key
+            event.relation_key: None for event in (*target.events.values(), *self._rows.values()) if event.relation_key
         }
         self._other_sides = {
             side: self._refs_of(side)
@@ -89,9 +92,17 @@ class Rewriting:
                     insert(relations), key | {"relation": first.relation, "position": first.position}
                 )
 
-    def _without_entity(self, event: Recorded) -> Recorded:
-        if event.states_a_value and not self._target.is_(event.subject, event.subject_id):
-            return _keeping(event, *_FACT, *_DATES)._replace(object=ERASED_OBJECT)
+    def _without_entity(self, event: Recorded, span: Span | None) -> Recorded:
+        # Under an inverse rule, an event about the entity also gave its object a value.
+        for side in filter(None, (event, self._snapshot.rules.turned(event))):
+            if side.states_a_value and not self._target.is_(side.subject, side.subject_id):
+                kept = _keeping(side, *_FACT, *_DATES)._replace(object=ERASED_OBJECT)
+                if span and span.until and span.closed_by and span.closed_by.position in self._target.events:
+                    # What ended it goes, and it must not outrank other sources for longer than it did.
+                    return kept._replace(
+                        valid_to=max(span.until.micros, kept.valid_from + 1), valid_to_precision="instant"
+                    )
+                return kept
         return _keeping(event)._replace(op=ERASED_OP, time=event.recorded_at, valid_from=event.recorded_at)
 
     def _survey(self, mentions: Mentions) -> Iterator[Recorded]:

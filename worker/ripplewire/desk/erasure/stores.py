@@ -17,7 +17,7 @@ from ripplewire.ledger.recorded import ERASED_OBJECT
 from ripplewire.ledger.tables import refusals
 from ripplewire.questions.tables import questions
 from ripplewire.watching.tables import changes, dependencies, watches
-from ripplewire.webhooks.tables import deliveries
+from ripplewire.webhooks.tables import deliveries, subscriptions
 from ripplewire_producers.batching import batched
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.events import fields_of
@@ -25,9 +25,19 @@ from ripplewire_producers.text import load_json
 
 # `rewriting.py` sees to these.
 LEDGER_TABLES = frozenset({"events", "pairings", "relations"})
-# They hold numbers, and the names of namespaces, sources, keys and workers.
+# They hold numbers, and the names of namespaces, sources, keys, receivers and workers.
 WITHOUT_USERS_TEXT = frozenset(
-    {"alembic_version", "api_keys", "browser_sessions", "erasures", "leases", "marks", "tallies"}
+    {
+        "alembic_version",
+        "api_keys",
+        "browser_sessions",
+        "coming_dates",
+        "erasures",
+        "leases",
+        "marks",
+        "receivers",
+        "tallies",
+    }
 )
 # Columns, and fields of stored JSON, whose values are ours or an operator's. Every other one is searched.
 _NOT_USERS_TEXT = frozenset(
@@ -62,9 +72,10 @@ _STORES = (
     Store(
         watches,
         "watches",
-        blanks={"answer": None, "baseline": None, "trouble": None, "ref": None},
-        parts=(dependencies.c.watch_id, changes.c.watch_id),
+        blanks={"answer": None, "baseline": None, "trouble": None},
+        parts=(dependencies.c.watch_id, changes.c.watch_id, subscriptions.c.watch_id),
     ),
+    Store(subscriptions, "subscriptions"),
     Store(dependencies, None),
     Store(changes, "watch changes"),
     Store(deliveries, "webhook deliveries"),
