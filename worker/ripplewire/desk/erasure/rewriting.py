@@ -35,6 +35,7 @@ class Rewriting:
         self._connection = connection
         self._snapshot = snapshot
         self._target = target
+        self._turned = _as_their_objects_have_them(snapshot, target)
         spans = spans_of(snapshot, snapshot.log.at_positions(target.events))
         self._rows = {at: self._without_entity(event, spans.get(at)) for at, event in target.events.items()}
         # What the entity's events brought into the ledger, and the first event that is left to say the same.
@@ -93,8 +94,7 @@ class Rewriting:
                 )
 
     def _without_entity(self, event: Recorded, span: Span | None) -> Recorded:
-        # Under an inverse rule, an event about the entity also gave its object a value.
-        for side in filter(None, (event, self._snapshot.rules.turned(event))):
+        for side in filter(None, (event, self._turned.get(event.position))):
             if side.states_a_value and not self._target.is_(side.subject, side.subject_id):
                 kept = _keeping(side, *_FACT, *_DATES)._replace(object=ERASED_OBJECT)
                 if span and span.until and span.closed_by and span.closed_by.position in self._target.events:
@@ -173,6 +173,17 @@ class Rewriting:
         with suppress(AmbiguousName):
             return self._snapshot.identities.entity(*side).refs
         return frozenset({refs.name_ref(side[0] or "")})
+
+
+def _as_their_objects_have_them(snapshot: Snapshot, target: Target) -> dict[int, Recorded]:
+    """By position. Under an inverse rule, the entity's events may replace or outrank values on other entities' keys."""
+    turned = filter(None, map(snapshot.rules.turned, target.events.values()))
+    return {
+        event.position: event
+        for key in set(filter(None, map(snapshot.identities.key_edited_by, turned)))
+        for event in snapshot.timelines.statements.of_both_sides(key)
+        if event.is_turned and event.position in target.events and (event.clears_key or snapshot.rules.has_ranks)
+    }
 
 
 def _keeping(event: Recorded, *names: str) -> Recorded:

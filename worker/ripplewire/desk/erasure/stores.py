@@ -31,6 +31,7 @@ WITHOUT_USERS_TEXT = frozenset(
         "alembic_version",
         "api_keys",
         "browser_sessions",
+        "clock_steps",
         "coming_dates",
         "erasures",
         "leases",
