@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, exists, or_, select
 
 from ripplewire.ledger import refs
 from ripplewire.ledger.effects import ultimate_target
@@ -12,7 +12,7 @@ from ripplewire.ledger.identity import Entity
 from ripplewire.ledger.log import KNOWN
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Snapshot
-from ripplewire.ledger.tables import events
+from ripplewire.ledger.tables import events, pairings
 from ripplewire_producers.batching import batched
 from ripplewire_producers.errors import AmbiguousName, InvalidInput
 from ripplewire_producers.limits import FIELD_BYTES
@@ -30,6 +30,17 @@ _VALUES_OF = (
         (events.c.object_ref + "").in_(bindparam("objects", expanding=True)),
     )
     .distinct()
+)
+_IS_USED_BARE = or_(
+    *(
+        exists().where(events.c.namespace == pairings.c.namespace, side == pairings.c.name_ref)
+        for side in events.c["subject_ref", "object_ref"]
+    )
+)
+_PAIRINGS_OF_BARE_NAMES = select(*pairings.c["name_ref", "id_ref", "position"]).where(
+    pairings.c.namespace == bindparam("namespace"),
+    pairings.c.id_ref.in_(bindparam("ids", expanding=True)),
+    _IS_USED_BARE,
 )
 
 
@@ -64,7 +75,7 @@ class Scope(NamedTuple):
 
     def covers(self, change: Change) -> bool:
         """A value that is among both the old and the new ones is no part of the change."""
-        if self.relation_keys and refs.relation_key(change.relation) not in self.relation_keys:
+        if not self.has_relation(refs.relation_key(change.relation)):
             return False
         if self.entity_refs is None or self._is_the_entity(change.subject, change.subject_id):
             return True
@@ -74,12 +85,15 @@ class Scope(NamedTuple):
         )
         return was_a_value != is_a_value
 
+    def has_relation(self, relation_key: str | None) -> bool:
+        return self.relation_keys is None or relation_key in self.relation_keys
+
     def is_named_by(self, edit: Recorded) -> bool:
         """Whether the edit itself has the entity and the relation, whatever it changed."""
         named = refs_in(edit)
         relations = {edit.relation_key, *(refs.bare(ref) for ref in named if refs.is_relation(ref))}
         has_entity = self.entity_refs is None or not self.entity_refs.isdisjoint(named)
-        return has_entity and (self.relation_keys is None or not self.relation_keys.isdisjoint(relations))
+        return has_entity and any(map(self.has_relation, relations))
 
     def _is_the_entity(self, name: str, entity_id: str | None) -> bool:
         return any(ref in (self.entity_refs or ()) for ref in (refs.name_ref(name), refs.entity_ref(name, entity_id)))
@@ -101,14 +115,28 @@ class Sieve:
         """Each event that may be about some of the topics, with those. A retraction is about what its target is."""
         for batch in batched(run, _BATCH):
             edits = [ultimate_target(self._snapshot.log, event) or event for event in batch]
+            regrouping = self._regrouping(batch, edits)
             for event, edit, near in zip(batch, edits, self._near(edits), strict=True):
-                if topics := [topic for topic in near if self._fits(self.scopes[topic], event, edit)]:
+                if event.position in regrouping:
+                    topics = list(self.scopes)
+                else:
+                    topics = [topic for topic in near if self.scopes[topic].has_relation(edit.relation_key)]
+                if topics := [topic for topic in topics if topic.source in (None, event.source, edit.source)]:
                     yield event, topics
 
-    def _fits(self, scope: Scope, event: Recorded, edit: Recorded) -> bool:
-        if scope.source not in (None, event.source, edit.source):
-            return False
-        return not scope.relation_keys or not edit.relation_key or edit.relation_key in scope.relation_keys
+    def _regrouping(self, run: Sequence[Recorded], edits: Sequence[Recorded]) -> set[int]:
+        """The positions of those that can change any key: an alias, or an id for a name that is also used bare."""
+        log = self._snapshot.log
+        ids = {refs.id_ref(entity_id) for edit in edits for _, entity_id in edit.pairs()}
+        rows = log.rows(_PAIRINGS_OF_BARE_NAMES, ids=list(ids)) if ids else ()
+        first_given = {(row.name_ref, row.id_ref): row.position for row in rows}
+        firm = {event.position for event in log.at_positions(first_given.values()) if not log.is_retracted(event)}
+        positions = set()
+        for event, edit in zip(run, edits, strict=True):
+            firsts = (first_given.get((refs.name_ref(name), refs.id_ref(id))) for name, id in edit.pairs())
+            if not edit.relation_key or any(first not in firm or first == edit.position for first in firsts if first):
+                positions.add(event.position)
+        return positions
 
     def _near(self, edits: Sequence[Recorded]) -> Iterator[set[Topic]]:
         """The edit that replaces an entity as a value does not name it, so all the values of its key count."""
@@ -120,9 +148,6 @@ class Sieve:
         keys = [self._snapshot.key_of(edit) for edit in edits]
         values = self._wanted_values({ref for key in keys if key for ref in key.entity.refs})
         for edit, key in zip(edits, keys, strict=True):
-            if not edit.relation_key:  # An alias can change any key.
-                yield set(self.scopes)
-                continue
             near = refs_in(edit)
             for ref in key.entity.refs if key else ():
                 near.update(value for relation, value in values[ref] if key and relation in key.relation_keys)
