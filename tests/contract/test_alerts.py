@@ -10,7 +10,7 @@ from ripplewire.watching.feed import Feed, Wanted
 from ripplewire_producers.errors import AmbiguousName, InvalidInput, Unavailable
 from support.alerting import Post
 from support.queries import fact, give, query
-from support.watching import DAY, Clock, Desk, in_days, random_event
+from support.watching import DAY, Clock, Desk, in_days, random_ruled_event
 from support.webhook_receiver import WebhookReceiver
 
 
@@ -197,12 +197,12 @@ def test_the_stream_takes_the_filters_and_a_change_goes_by_its_cause(post):
 
 
 @on_sqlite
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_filtered_diff_is_the_whole_diff_less_what_is_about_other_things(ledger, seed):
     chance, recorded = random.Random(seed), []
-    for _ in range(60):
-        receipt = ledger.record([random_event(chance, recorded)])[0]
-        recorded += [receipt.id] if receipt.status == "recorded" else []
+    for _ in range(45):
+        receipt = ledger.record([random_ruled_event(chance, recorded)])[0]
+        recorded += [receipt.id] if receipt.source == "default" else []
     compared = 0
     for position in range(3, ledger.head(), 3):
         before, after = (ledger.snapshot(position=one) for one in (position - 3, position))

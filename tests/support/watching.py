@@ -63,6 +63,20 @@ def random_event(chance, recorded):
     return event
 
 
+def random_ruled_event(chance, recorded):
+    """Now and then a rule; and two sources, one of which a rule may rank."""
+    event = random_event(chance, recorded)
+    if chance.random() < 0.15:
+        relation, other = chance.choice("rst"), chance.choice("rst")
+        rules = [
+            {"relation": relation, "values": chance.choice(["one", "many"])},
+            *[{"relation": relation, "inverse": other}] * 3,
+            {"for_source": "wire", "rank": chance.choice([-1, 0, 1])},
+        ]
+        return {"op": "rule", **chance.choice(rules)}
+    return event | {"source": "wire"} if "target" not in event and chance.random() < 0.3 else event
+
+
 def walk_chain(snapshot, request):
     if request.question.startswith("{"):
         return run_query(snapshot, Query.model_validate_json(request.question))

@@ -9,7 +9,7 @@ from sqlalchemy import bindparam, exists, or_, select
 from ripplewire.ledger import refs
 from ripplewire.ledger.effects import ultimate_target
 from ripplewire.ledger.identity import Entity
-from ripplewire.ledger.log import KNOWN
+from ripplewire.ledger.log import EVENTS, KNOWN
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.ledger.tables import events, pairings
@@ -21,6 +21,7 @@ from ripplewire_producers.text import check_storable
 
 _BATCH = 1_000
 _LIMITED_LIKE = {"entity": "subject", "entity_id": "subject_id", "relation": "relation", "source": "source"}
+_RULES = EVENTS.where(events.c.subject_ref == refs.RULE)
 _VALUES_OF = (
     select(*events.c["subject_ref", "relation_key", "object_ref"])
     .where(
@@ -91,7 +92,10 @@ class Scope(NamedTuple):
     def is_named_by(self, edit: Recorded) -> bool:
         """Whether the edit itself has the entity and the relation, whatever it changed."""
         named = refs_in(edit)
-        relations = {edit.relation_key, *(refs.bare(ref) for ref in named if refs.is_relation(ref))}
+        relations = {
+            refs.relation_key(edit.relation or ""),
+            *(refs.bare(ref) for ref in named if refs.is_relation(ref)),
+        }
         has_entity = self.entity_refs is None or not self.entity_refs.isdisjoint(named)
         return has_entity and any(map(self.has_relation, relations))
 
@@ -110,6 +114,11 @@ class Sieve:
         for topic, scope in self.scopes.items():
             for ref in scope.entity_refs or ():
                 self._by_ref[ref].add(topic)
+        # An edit of a relation that has an inverse can reach any entity, under either relation.
+        self._paired = _ever_paired(snapshot)
+        self._across_inverses = [
+            one for one, scope in self.scopes.items() if any(map(scope.has_relation, self._paired))
+        ]
 
     def sift(self, run: Iterable[Recorded]) -> Iterator[tuple[Recorded, list[Topic]]]:
         """Each event that may be about some of the topics, with those. A retraction is about what its target is."""
@@ -119,13 +128,15 @@ class Sieve:
             for event, edit, near in zip(batch, edits, self._near(edits), strict=True):
                 if event.position in regrouping:
                     topics = list(self.scopes)
+                elif edit.relation_key in self._paired:
+                    topics = self._across_inverses
                 else:
                     topics = [topic for topic in near if self.scopes[topic].has_relation(edit.relation_key)]
                 if topics := [topic for topic in topics if topic.source in (None, event.source, edit.source)]:
                     yield event, topics
 
     def _regrouping(self, run: Sequence[Recorded], edits: Sequence[Recorded]) -> set[int]:
-        """The positions of those that can change any key: an alias, or an id for a name that is also used bare."""
+        """The positions of those that can change any key: an alias, a rule, an id for a name also used bare."""
         log = self._snapshot.log
         ids = {refs.id_ref(entity_id) for edit in edits for _, entity_id in edit.pairs()}
         rows = log.rows(_PAIRINGS_OF_BARE_NAMES, ids=list(ids)) if ids else ()
@@ -178,6 +189,13 @@ def refs_in(event: Recorded) -> set[str]:
     """Those of its subject and object, under both name and id."""
     paired = (ref for name, entity_id in event.pairs() for ref in (refs.name_ref(name), refs.id_ref(entity_id)))
     return {*filter(None, (event.subject_ref, event.object_ref)), *paired}
+
+
+def _ever_paired(snapshot: Snapshot) -> set[str]:
+    """The relations that any rule has given an inverse, since it may have been in force when an edit was recorded."""
+    rules = [event.as_reply(snapshot.zone) for event in snapshot.log.fetch(_RULES)]
+    names = (name for rule in rules if rule.inverse for name in (rule.relation or "", rule.inverse))
+    return {same for name in names for same in snapshot.identities.same_relations(refs.relation_key(name))}
 
 
 def _scope(snapshot: Snapshot, topic: Topic) -> Scope:

@@ -83,9 +83,11 @@ def _first_lacking(hops: Sequence[Hop], others: Sequence[Hop], now: Snapshot) ->
 def _ends_of(event: Recorded, now: Snapshot) -> Iterator[Recorded]:
     if retraction := now.log.retraction_of(event):
         yield retraction
+    elif outranker := now.timelines.outranker(event):
+        yield outranker
     if key := now.key_of(event):
         value_of = now.identities.value_of
-        for later in now.log.live(now.log.timeline(key.entity.refs, key.relation_keys, event.order)):
+        for later in now.timelines.applied(key, event.order):
             if later.valid_from > now.at_micros:
                 break
             restates = later.states_a_value and value_of(later) == value_of(event)

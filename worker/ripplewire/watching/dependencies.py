@@ -54,7 +54,8 @@ class Basis:
 
     def next_date(self, snapshot: Snapshot) -> tuple[int, Recorded] | None:
         """When a dated fact of one of the keys next starts or ends, and which."""
-        return min((dated for key in self.keys for dated in _coming_dates(snapshot, key)), default=None)
+        dates = (dated for key in self.keys for dated in _coming_dates(snapshot, key))
+        return min(dates, key=lambda dated: (dated[0], dated[1].position), default=None)
 
 
 def basis_of(snapshot: Snapshot, question: str | None, outcome: Outcome) -> Basis:
@@ -63,7 +64,7 @@ def basis_of(snapshot: Snapshot, question: str | None, outcome: Outcome) -> Basi
     for read in {*outcome.reads, *_near_the_gaps(answer)}:
         relations = snapshot.identities.same_relations(refs.relation_key(read.relation)) if read.relation else None
         if read.subject == EVERYONE and not read.subject_id:
-            basis.dependencies.update(_of_relations(relations))
+            basis.dependencies.update(_of_relations(snapshot, relations))
         for entity in entities_named(snapshot, read.subject, read.subject_id):
             if read.identity_only:
                 basis.dependencies.update(_of_entity(entity, "identity", [ANY]))
@@ -71,6 +72,8 @@ def basis_of(snapshot: Snapshot, question: str | None, outcome: Outcome) -> Basi
                 _add_subjects(basis, snapshot, entity, relations)
             else:
                 _add_keys(basis, snapshot, entity, relations, read.past)
+    for key in filter(snapshot.timelines.has_inverse, basis.keys):
+        basis.dependencies.update(_across_its_inverse(snapshot, key))
     if ANY_IDENTITY not in basis.dependencies:
         for name, entity_id in set(map(far_end, answer.hops)):
             ends = entities_named(snapshot, name, entity_id)
@@ -87,6 +90,7 @@ def basis_of(snapshot: Snapshot, question: str | None, outcome: Outcome) -> Basi
 
 def _add_keys(basis: Basis, snapshot: Snapshot, entity: Entity, relations: frozenset[str] | None, past: bool) -> None:
     basis.dependencies.update(_of_entity(entity, "subject", relations or [ANY]))
+    basis.dependencies.update(_of_entity(entity, "object", snapshot.rules.inverse_keys(relations)))
     for key in [Key(entity, relations)] if relations else snapshot.keys(entity):
         basis.keys.add(key)
         # An alias of two values joins their tenures, or lets an `end` of the one end the other.
@@ -103,9 +107,10 @@ def _add_keys(basis: Basis, snapshot: Snapshot, entity: Entity, relations: froze
 def _add_subjects(basis: Basis, snapshot: Snapshot, entity: Entity, relations: frozenset[str] | None) -> None:
     """The edit that replaces the entity as a value does not name it, so the subjects' own keys count too."""
     basis.dependencies.update(_of_entity(entity, "object", relations or [ANY]))
+    basis.dependencies.update(_of_entity(entity, "subject", snapshot.rules.inverse_keys(relations)))
     naming = _one_of_each_key(snapshot.events_naming(entity.refs, relations))
     if len(naming) > _MOST_SUBJECTS:
-        basis.dependencies.update(_of_relations(relations))
+        basis.dependencies.update(_of_relations(snapshot, relations))
     basis.keys.update(snapshot.keys_of(naming))
     for event in naming:
         same = snapshot.identities.same_relations(event.relation_key or "")
@@ -113,8 +118,20 @@ def _add_subjects(basis: Basis, snapshot: Snapshot, entity: Entity, relations: f
         basis.dependencies.update(one for subject in subjects for one in _of_entity(subject, "subject", same))
 
 
-def _of_relations(relation_keys: frozenset[str] | None) -> list[Dependency]:
-    return [ANY_IDENTITY, *(Dependency(ANY, "subject", relation) for relation in relation_keys or [ANY])]
+def _across_its_inverse(snapshot: Snapshot, key: Key) -> Iterator[Dependency]:
+    """Setting Cy's spouse to Bo ends Ann's marriage to Bo without naming her. Ranks can carry that any distance."""
+    partners = snapshot.timelines.partners(key)
+    if snapshot.rules.has_ranks or len(partners) > _MOST_SUBJECTS:
+        yield from _of_relations(snapshot, key.relation_keys)
+        return
+    for one in (key, *partners):
+        yield from _of_entity(one.entity, "subject", one.relation_keys)
+        yield from _of_entity(one.entity, "object", snapshot.rules.inverse_keys(one.relation_keys))
+
+
+def _of_relations(snapshot: Snapshot, relation_keys: frozenset[str] | None) -> list[Dependency]:
+    both_ways = relation_keys | snapshot.rules.inverse_keys(relation_keys) if relation_keys else [ANY]
+    return [ANY_IDENTITY, *(Dependency(ANY, "subject", relation) for relation in both_ways)]
 
 
 def _one_of_each_key(events: Iterable[Recorded]) -> list[Recorded]:

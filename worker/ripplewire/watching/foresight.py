@@ -31,10 +31,10 @@ def watched_answers(proposal: Proposal, snapshot: Snapshot) -> list[WatchedAnswe
         dependencies.c.namespace == snapshot.namespace, dependencies.c.relation_key.in_([*relations, ANY]), is_touched
     )
     query = select(watches).where(watches.c.id.in_(touched), watches.c.answer.is_not(None))
-    found = []
+    found, both_ways = [], relations | snapshot.rules.inverse_keys(relations)
     for watch in snapshot.log.rows(query.order_by(watches.c.id).limit(_MOST_EXAMINED)):
         answer, request = Answer.model_validate_json(watch.answer), json.loads(watch.request)
-        if _uses(answer, relations) and _is_reached(proposal, request.get("at"), snapshot):
+        if _uses(answer, both_ways) and _is_reached(proposal, request.get("at"), snapshot):
             found.append(WatchedAnswer(id=watch.id, question=request["question"], answer=answer.answer))
     return found[:MOST_SHOWN]
 

@@ -12,6 +12,7 @@ from ripplewire.answering.querying.executor import run_query
 from ripplewire.ledger import refs
 from ripplewire.ledger.cursors import Cursor, decode_cursor
 from ripplewire.ledger.effects import effects_of, regrouped_events, ultimate_target
+from ripplewire.ledger.inverse_effects import across_inverses
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Snapshot
@@ -72,7 +73,12 @@ class _Judge:
         # An edit dated ahead makes nothing stale until its date has come.
         self.takes_effect = min(max(event.recorded_at, target.valid_from), self._after.at_micros)
         effects = effects_of([event], self._before, self._after)
-        edits = [*effects.edits, *regrouped_events(self._after, replace(effects, regrouped_relations=set()))]
+        of_entities = replace(effects, regrouped_relations=set())
+        edits = [
+            *effects.edits,
+            *regrouped_events(self._after, of_entities),
+            *across_inverses(of_entities, self._before, self._after),
+        ]
         keys = [key for side in (self._before, self._after) for key in side.keys_of(edits)]
         self._regrouped_refs, self._regrouped_relations = effects.regrouped_refs, effects.regrouped_relations
         self._subjects = {ref for key in keys for ref in key.entity.refs}

@@ -45,7 +45,9 @@ _CANDIDATES = (
         events.c.position > bindparam("after"),
         events.c.position <= bindparam("until"),
         or_(
-            and_(events.c.op.in_([literal("retract"), literal("alias")]), exists().where(_OF_NAMESPACE)),
+            and_(
+                events.c.op.in_([literal("retract"), literal("alias"), literal("rule")]), exists().where(_OF_NAMESPACE)
+            ),
             _depended_on("subject", events.c.subject_ref),
             _depended_on("object", events.c.object_ref),
             _depended_on("subject", literal(ANY)),
@@ -110,7 +112,12 @@ def _touches(ledger: Ledger, namespace: str, run: Sequence[Recorded], until: int
     met: set[_Pair] = set()
     last_touch: dict[_Watched, int] = {}
     for event, target in acts:
-        if target.op == "alias" and target.relation:
+        joins_relations = target.op == "alias" and target.relation
+        # A rule, or an alias that extends one, also decides which relations there are, and which are read together.
+        if target.op == "rule" or (joins_relations and log.features.rules):
+            yield from ((row[0], event.position) for row in database.rows(_WATCH_IDS.distinct(), _in(namespace)))
+            continue
+        if joins_relations:
             keys = [ANY, *map(refs.bare, refs_in(target))]
             yield from ((row[0], event.position) for row in database.rows(_ON_RELATIONS, _in(namespace, keys=keys)))
             continue

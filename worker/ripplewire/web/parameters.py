@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import structlog
 from fastapi.dependencies.models import Dependant
+from pydantic import BaseModel
 from starlette.datastructures import MutableHeaders, QueryParams
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -50,6 +51,11 @@ def _warning(scope: Scope) -> str | None:
 
 
 def _parameters(dependant: Dependant) -> Iterator[str]:
-    yield from (field.alias for field in dependant.query_params)
+    for field in dependant.query_params:
+        model = field.field_info.annotation
+        if isinstance(model, type) and issubclass(model, BaseModel):  # It stands for its fields.
+            yield from (info.alias or name for name, info in model.model_fields.items())
+        else:
+            yield field.alias
     for dependency in dependant.dependencies:
         yield from _parameters(dependency)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ripplewire_producers.replies import EventRecord, Fact
+    from ripplewire_producers.replies import EventRecord, Fact, Rule
     from ripplewire_producers.watches import Revision, WatchChange
 
 
@@ -15,9 +15,22 @@ def action_of(event: "EventRecord") -> str:
     subject, value = event.subject or event.subject_id, event.object or event.object_id
     if event.target:
         return f"retract {event.target['source']}/{event.target['id']}"
+    if event.op == "rule":
+        return f"rule: {describe_rule(event)}"
+    if not (subject or event.relation):
+        return event.op  # It was erased.
     if event.op == "alias":
         return f"alias {subject or event.relation} = {value}"
     return f"{event.op} {subject} > {event.relation}{f' > {value}' if value else ''}"
+
+
+def describe_rule(rule: "Rule | EventRecord") -> str:
+    if rule.for_source:
+        return f"the source {rule.for_source} has rank {rule.rank}"
+    said = [{"one": "has one value", "many": "has many values"}[rule.values]] if rule.values else []
+    if rule.inverse:
+        said.append("is its own inverse" if rule.inverse == rule.relation else f"is the inverse of {rule.inverse}")
+    return f"{rule.relation} {' and '.join(said)}"
 
 
 def describe_cause(change: "WatchChange | Revision") -> str:
