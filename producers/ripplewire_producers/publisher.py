@@ -85,7 +85,7 @@ class Publisher:
                     if reply_token:
                         fields["reply"] = f"{reply_token}:{len(receipts)}"
                     pipeline.xadd(stream.STREAM, fields)  # type: ignore[arg-type]
-                    receipts.append(first_receipt(item))
+                    receipts.append(first_receipt(item, is_last=not wait))
                 pipeline.execute()
         except redis.RedisError as error:
             raise Unavailable(f"Redis did not take the events: {error}") from error

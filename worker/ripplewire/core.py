@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+from ripplewire.ledger.desk_tables import LAST_ERASURE
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.questions.queue import QuestionQueue
 from ripplewire.settings import Settings
@@ -54,6 +55,22 @@ def _once(build: Callable[["Core"], T]) -> Callable[["Core"], T]:
     return get
 
 
+def _once_between_erasures(build: Callable[["Core"], T]) -> Callable[["Core"], T]:
+    """For a part that remembers the ledger's names."""
+    cached = _once(build)
+
+    @wraps(build)
+    def get(core: "Core") -> T:
+        last = core.database.value(LAST_ERASURE)
+        if core._built_after.get(build, -1) < last:
+            with core._building:
+                core._parts.pop(build, None)
+                core._built_after[build] = last
+        return cached(core)
+
+    return get
+
+
 class Core:
     def __init__(self, settings: Settings, index_access: IndexAccess = "library") -> None:
         self.settings = settings
@@ -62,6 +79,7 @@ class Core:
         self.quarantine = Quarantine()
         self._index_access = index_access
         self._parts: dict[object, Any] = {}
+        self._built_after: dict[object, int] = {}  # the last erasure before a part was built
         self._building = threading.RLock()
         self._closing = ExitStack()
 
@@ -185,21 +203,21 @@ class Core:
         return NameTagger(self.settings.tagger)
 
     @property
-    @_once
+    @_once_between_erasures
     def directory(self) -> "Directory":
         from ripplewire.answering.directory import Directory
 
         return Directory()
 
     @property
-    @_once
+    @_once_between_erasures
     def engine(self) -> "Engine":
         from ripplewire.answering.engine import Engine
 
         return Engine(self.database, self.model, self.encoder, self.reranker, self.vectors, directory=self.directory)
 
     @property
-    @_once
+    @_once_between_erasures
     def extractor(self) -> "Extractor":
         from ripplewire.extraction.asked_judge import AskedJudge
         from ripplewire.extraction.extractor import Extractor, Models

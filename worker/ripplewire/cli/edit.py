@@ -22,6 +22,7 @@ Source = Annotated[str | None, typer.Option(help="Who reports it.")]
 EventId = Annotated[str | None, typer.Option("--id", help="The event's id within its source. Default: a new one.")]
 Text = Annotated[str | None, typer.Option(help="The sentence that it came from.")]
 Link = Annotated[str | None, typer.Option(help="The page that it came from.")]
+Embargo = Annotated[str | None, typer.Option(metavar="DATE", help="Keep it out of the ledger until then.")]
 # So that a value such as -3.5 is not taken for a flag.
 _NEGATIVE_NUMBERS = {"ignore_unknown_options": True}
 
@@ -60,6 +61,7 @@ def state_value(
     event_id: EventId = None,
     text: Text = None,
     link: Link = None,
+    embargo_until: Embargo = None,
     namespace: Namespace = "default",
     url: Url = None,
     as_json: AsJson = False,
@@ -72,7 +74,8 @@ def state_value(
         "object_id": object_id,
     }
     origin = {"source": source, "id": event_id, "text": text, "url": link, "namespace": namespace}
-    _publish(url, as_json, op=context.info_name, valid_from=valid_from, valid_to=valid_to, **fact, **origin)
+    dates = {"valid_from": valid_from, "valid_to": valid_to, "embargo_until": embargo_until}
+    _publish(url, as_json, op=context.info_name, **dates, **fact, **origin)
 
 
 @app.command(epilog="Example: ripplewire end Elm mayor --from 2024-05-01")
@@ -85,6 +88,7 @@ def end(
     object_id: ObjectId = None,
     source: Source = None,
     event_id: EventId = None,
+    embargo_until: Embargo = None,
     namespace: Namespace = "default",
     url: Url = None,
     as_json: AsJson = False,
@@ -97,7 +101,8 @@ def end(
         "subject_id": subject_id,
         "object_id": object_id,
     }
-    _publish(url, as_json, op="end", valid_from=valid_from, source=source, id=event_id, namespace=namespace, **fact)
+    dates = {"valid_from": valid_from, "embargo_until": embargo_until}
+    _publish(url, as_json, op="end", **dates, source=source, id=event_id, namespace=namespace, **fact)
 
 
 @app.command(epilog="Example: ripplewire retract wire/2291")

@@ -110,7 +110,7 @@ def _version(snapshot: Snapshot, event: Recorded, span: Span | None) -> Version:
     fact = snapshot.fact(event, span.until if span else event.expiry, _claims(snapshot, event, span))
     details = {
         "op": event.op,
-        "object": fact.object if event.object_ref else None,
+        "object": fact.object if event.object_ref else event.object,  # None, or what erasure left
         "status": status,
         "time": Moment(event.time, event.time_precision or "instant").text(snapshot.zone),
         "recorded_at": Moment(event.recorded_at).text(),

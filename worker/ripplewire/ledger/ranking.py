@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from ripplewire.ledger.recorded import Recorded
+from ripplewire.ledger import refs
+from ripplewire.ledger.recorded import ERASED_OBJECT, Recorded
 from ripplewire.ledger.timeline import Timeline, ValueOf
 
 
@@ -31,9 +32,15 @@ def judge(
     for _, group in groupby(events, key=lambda event: event.valid_from):
         simultaneous = list(group)
         for event in filter(is_above, simultaneous):
-            above.apply(event)
+            above.apply(_with_a_value(event))
         for event in filter(is_judged, simultaneous):
-            for span in above.would_close(event):
+            for span in above.would_close(_with_a_value(event)):
                 verdicts.holder.setdefault(event.position, span.event)
                 verdicts.stopped[span.event.position].append(event)
     return verdicts
+
+
+def _with_a_value(event: Recorded) -> Recorded:
+    """An erased value still stops what it stopped, or erasing it would make a rumour true."""
+    is_erased = event.object == ERASED_OBJECT and event.object_ref is None
+    return event.acting_as(object_ref=refs.name_ref(ERASED_OBJECT)) if is_erased else event

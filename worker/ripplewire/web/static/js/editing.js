@@ -51,6 +51,7 @@ export function addFact(known = {}) {
       field("True from", dateInput("valid_from"), DATE_EXAMPLE),
       field("True until", dateInput("valid_to", { placeholder: "Further notice" })),
     ),
+    field("Embargo until", dateInput("embargo_until", { placeholder: "No embargo" }), "Such as 2030-05-01T09:00Z"),
     h(
       "details.more",
       h("summary", "Source, evidence and ids"),
@@ -115,6 +116,7 @@ export function report(receipt) {
   const cause = receipt.superseded_by;
   if (receipt.status === "accepted")
     toast("warn", "Accepted and safely queued, but not recorded yet. See Health for the backlog.");
+  else if (receipt.status === "embargoed") toast("good", "Held until its time. The Desk page lists it.");
   else if (receipt.no_effect) toast("warn", `Recorded, but it has no effect: ${receipt.reason}.`);
   else if (cause) toast("warn", `Recorded, but it does not hold now: ${describeCause(cause)}.`);
   else toast("good", "Recorded.");

@@ -5,6 +5,7 @@ import { fill, h } from "./dom.js";
 import { latestOnly } from "./pacing.js";
 import { alertsPage } from "./pages/alerts.js";
 import { askPage } from "./pages/ask.js";
+import { deskPage } from "./pages/desk.js";
 import { editsPage } from "./pages/edits.js";
 import { entityPage } from "./pages/entity.js";
 import { healthPage } from "./pages/health.js";
@@ -29,6 +30,7 @@ const PAGES = new Map(
     alerts: alertsPage,
     review: reviewPage,
     tables: tablesPage,
+    desk: deskPage,
     problems: problemsPage,
     health: healthPage,
   }),

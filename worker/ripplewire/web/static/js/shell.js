@@ -22,10 +22,11 @@ const MENU = {
   alerts: "Alerts",
   review: "Review",
   tables: "Tables",
+  desk: "Desk",
   problems: "Problems",
   health: "Health",
 };
-const ICONS = { watches: "watch", alerts: "bell", problems: "alert" };
+const ICONS = { desk: "clock", watches: "watch", alerts: "bell", problems: "alert" };
 
 /** Returns the shell's elements, and the function to call when the place changes. */
 export function createShell(main) {

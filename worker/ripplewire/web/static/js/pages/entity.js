@@ -6,6 +6,7 @@ import { button, writing } from "../controls.js";
 import { h } from "../dom.js";
 import { addFact } from "../editing.js";
 import { factsCard, historyCard, mentionsCard, timelineCard, unresolvedNotice } from "../entity-cards.js";
+import { eraseButton } from "../erasing.js";
 import { counted } from "../format.js";
 import { debounced, repeat } from "../pacing.js";
 import { pageHeader } from "../parts.js";
@@ -110,6 +111,7 @@ export function entityPage({ subject, subject_id, relation, at, known_at, zoom }
   const actions = [
     h("a.button", { href: href("edits", { search: name.slice(0, 200) }) }, "Its edits"),
     writing(button("Add a fact about it", () => addFact(key))),
+    eraseButton(key),
   ];
   return [pageHeader(name, (subject_id || relation) && about, actions), controls.element, body];
 }
