@@ -535,3 +535,55 @@ def test_each_baseline_is_shown_only_the_current_fact_and_strict_holds_it_to_the
     assert "Ann" not in last
     script("Old")
     assert desk.ask("Who is the CEO of Acme?", strategy=strategy, strict=True).status == "unknown"
+
+
+@pytest.fixture
+def ruled(desk):
+    desk.namespace = "ruled"
+    if not desk.ledger.count("ruled"):
+        desk.record(
+            {"op": "rule", "relation": "spouse", "inverse": "spouse"},
+            {"op": "rule", "relation": "parent company", "inverse": "subsidiary"},
+            {"op": "rule", "relation": "board member", "values": "many"},
+            {"op": "rule", "for_source": "wire", "rank": 10},
+        )
+        desk.state(
+            "Acme | CEO | Jane Smith", "Tom Reyes | spouse | Jane Smith", "Ann Lund | spouse | Per Holm",
+            "Beta Labs | parent company | Acme", "Delta Foods | parent company | Acme", "Beta Labs | CEO | Kim Ito",
+            "Acme | board member | Liv Aas", "Acme | board member | Sam Ode", "Tom Reyes | employer | Globex",
+            source="wire", valid_from="2010",
+        )  # fmt: skip
+        desk.state("Eva Dahl | spouse | Per Holm", source="wire", valid_from="2020")
+        desk.state("Acme | CEO | Max Roth", source="blog", valid_from="2021")
+    return desk
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("Who is the spouse of Jane Smith?", {"Tom Reyes"}),
+        ("Who is Tom Reyes married to?", {"Jane Smith"}),
+        ("Who is married to Tom Reyes?", {"Jane Smith"}),
+        ("Whose spouse is Jane Smith?", {"Tom Reyes"}),
+        ("Who is the spouse of the CEO of Acme?", {"Tom Reyes"}),
+        ("What is the employer of the spouse of Jane Smith?", {"Globex"}),
+        ("Who is Per Holm's spouse?", {"Eva Dahl"}),
+        ("Who was Per Holm's spouse in 2015?", {"Ann Lund"}),
+        ("Who is Ann Lund's spouse?", set()),
+        ("Is Jane Smith married to Tom Reyes?", {"yes"}),
+        ("What are the subsidiaries of Acme?", {"Beta Labs", "Delta Foods"}),
+        ("How many subsidiaries does Acme have?", {"2"}),
+        ("What is the parent company of Beta Labs?", {"Acme"}),
+        ("Whose subsidiary is Beta Labs?", {"Acme"}),
+        ("Who are the board members of Acme?", {"Liv Aas", "Sam Ode"}),
+        ("Who is the CEO of Acme?", {"Jane Smith"}),
+    ],
+)
+def test_an_answer_follows_the_rules(ruled, question, expected):
+    answer = ruled.ask(question)
+    assert (answer.status, set(answer.answers)) == ("answered" if expected else "vacant", expected), answer.reason
+
+
+def test_a_hop_shows_the_outranked_edit_as_a_dispute(ruled):
+    [hop] = ruled.ask("Who is the CEO of Acme?").hops
+    assert [(claim.source, claim.object) for claim in hop.disputed_by] == [("blog", "Max Roth")]

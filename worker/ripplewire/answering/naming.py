@@ -66,7 +66,7 @@ def _is_only_a_value(mention: Mention, skipped: Collection[int], snapshot: Snaps
     """A figure or a date is a name only if the ledger has facts about it, as it may about the film "1917"."""
     if not is_figure(mention.text) and not all(index in skipped for index in range(mention.first, mention.last)):
         return False
-    return not snapshot.log.relation_keys([refs.name_ref(mention.text)])
+    return not snapshot.relation_keys([refs.name_ref(mention.text)])
 
 
 def _checked(name: Name, snapshot: Snapshot) -> Name:

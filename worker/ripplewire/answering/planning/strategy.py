@@ -61,7 +61,7 @@ def _basis(inquiry: Inquiry) -> str:
     question, snapshot = inquiry.question, inquiry.snapshot
     names = [(name.text, name.stored, bool(name.places)) for name in question.names]
     named = [refs.name_ref(stored) for name in question.names for stored in name.stored]
-    own_relations = [sorted(snapshot.log.relation_keys(snapshot.identities.linked_to([ref]))) for ref in named]
+    own_relations = [sorted(snapshot.relation_keys(snapshot.identities.linked_to([ref]))) for ref in named]
     dates = [date.period.model_dump() for date in question.dates]
     return digest(names, own_relations, dates, inquiry.relations, inquiry.pool_version)
 

@@ -56,6 +56,9 @@ class Surroundings:
                 for side in ("subject", "object"):
                     for sample in self._samples(ref, side):
                         found.setdefault(self.part(side, sample.relation), sample)
+                        if inverse := self._snapshot.rules.inverse_of(refs.relation_key(sample.relation)):
+                            turned = Sample(sample.object, inverse, sample.subject)
+                            found.setdefault(self.part(opposite(side), inverse), turned)
         return self._parts[name]
 
     def has_relation(self, name: str, relation: str) -> bool:

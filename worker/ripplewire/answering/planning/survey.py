@@ -15,7 +15,7 @@ from ripplewire.ledger import refs
 from ripplewire.ledger.log import EVENTS
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Snapshot
-from ripplewire.ledger.tables import events, relations
+from ripplewire.ledger.tables import events
 from ripplewire_producers.errors import AmbiguousName
 
 Things = frozenset[str]  # the refs of some of the entities that a variable can stand for
@@ -28,13 +28,6 @@ _BY_SIDE = {
     ).limit(_SAMPLE)
     for inverse, side in ((False, events.c.subject_ref), (True, events.c.object_ref))
 }
-_FIRST_USE = select(relations.c.position).where(
-    relations.c.namespace == bindparam("namespace"), relations.c.relation_key == bindparam("key")
-)
-_EARLY = EVENTS.where(
-    events.c.relation_key == bindparam("key"),
-    events.c.position.between(bindparam("first"), bindparam("first") + 20_000),
-).limit(_SAMPLE)
 _NEXT_RELATION_NAMING = select(func.min(events.c.relation_key)).where(
     events.c.namespace == bindparam("namespace"),
     events.c.object_ref == bindparam("ref"),
@@ -84,11 +77,7 @@ class Survey:
         """None if no fact leads that way. With no `things`, it starts from anything."""
         if step.relation not in self._keys:
             return None
-        if things is None:
-            found = self._sample(step.relation)
-        else:
-            keys = sorted(self._keys[step.relation])
-            found = self._snapshot.log.fetch_live(_BY_SIDE[step.inverse], refs=sorted(things), keys=keys)
+        found = self._sample(step.relation) if things is None else self._events_of(things, step)
         if not found:
             return None
         zone = self._snapshot.zone
@@ -102,16 +91,25 @@ class Survey:
             replaces=len(found) > 1 and all(event.op != "add" for event in found),
         )
 
+    def _events_of(self, things: Things, step: Step) -> list[Recorded]:
+        """As the rules make them act, and with those that were written under the relation's inverse."""
+        log, rules, keys = self._snapshot.log, self._snapshot.rules, self._keys[step.relation]
+        found = list(map(rules.acting, log.fetch_live(_BY_SIDE[step.inverse], refs=sorted(things), keys=sorted(keys))))
+        if inverses := rules.inverse_keys(keys):
+            written = log.fetch_live(_BY_SIDE[not step.inverse], refs=sorted(things), keys=sorted(inverses))
+            found += filter(None, map(rules.turned, written))
+        return found
+
     def _steps_from(self, things: Things) -> list[Step]:
         """The relations that a few of them have, either way round."""
         few = sorted(things)[:_LOOKED_UP]
-        steps = {Step(self._names[key]) for key in self._snapshot.log.relation_keys(few) if key in self._names}
+        steps = {Step(self._names[key]) for key in self._snapshot.relation_keys(few) if key in self._names}
         for ref in few:
             key = ""
             for _ in range(_MOST_RELATIONS_NAMING):
                 if (key := self._snapshot.log.rows(_NEXT_RELATION_NAMING, ref=ref, key=key)[0][0]) is None:
                     break
-                if key in self._names:
+                if key in self._names and not self._snapshot.rules.is_symmetric(key):
                     steps.add(Step(self._names[key], inverse=True))
         return sorted(steps)
 
@@ -126,13 +124,7 @@ class Survey:
         )
 
     def _early_events(self, relation: str) -> list[Recorded]:
-        log = self._snapshot.log
-        return [
-            event
-            for key in sorted(self._keys.get(relation, ()))
-            for (first,) in log.rows(_FIRST_USE, key=key)
-            for event in log.fetch_live(_EARLY, key=key, first=first)
-        ]
+        return list(self._snapshot.early_events(self._keys.get(relation, frozenset()), _SAMPLE))
 
     def _ends(self, found: Iterable[Recorded], inverse: bool) -> Things:
         ends = dict.fromkeys((e.subject, e.subject_id) if inverse else (e.object, e.object_id) for e in found)

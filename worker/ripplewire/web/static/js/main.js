@@ -11,6 +11,7 @@ import { entityPage } from "./pages/entity.js";
 import { healthPage } from "./pages/health.js";
 import { problemsPage } from "./pages/problems.js";
 import { reviewPage } from "./pages/review.js";
+import { rulesPage } from "./pages/rules.js";
 import { tablesPage } from "./pages/tables.js";
 import { watchesPage } from "./pages/watches.js";
 import { refreshAges } from "./parts.js";
@@ -31,6 +32,7 @@ const PAGES = new Map(
     review: reviewPage,
     tables: tablesPage,
     desk: deskPage,
+    rules: rulesPage,
     problems: problemsPage,
     health: healthPage,
   }),

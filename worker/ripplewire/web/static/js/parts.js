@@ -10,7 +10,7 @@ const TONES = {
   info: ["scheduled", "queued", "running"],
   warn: ["vacant", "unknown", "ambiguous", "unresolved", "conflict", "parked"],
   bad: ["retracted", "failed", "rejected", "down"],
-  contested: ["disputed"],
+  contested: ["disputed", "outranked"],
 };
 
 export function badge(status, label = sentence(status)) {

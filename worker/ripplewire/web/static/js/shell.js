@@ -26,7 +26,11 @@ const MENU = {
   problems: "Problems",
   health: "Health",
 };
-const ICONS = { desk: "clock", watches: "watch", alerts: "bell", problems: "alert" };
+const ICONS = { desk: "clock", rules: "book", watches: "watch", alerts: "bell", problems: "alert" };
+  rules: "Rules",
+  problems: "Problems",
+  health: "Health",
+};
 
 /** Returns the shell's elements, and the function to call when the place changes. */
 export function createShell(main) {
