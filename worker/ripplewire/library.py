@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from ripplewire.answering.querying.requests import answer_query
 from ripplewire.core import Core
 from ripplewire.index.search import search_facts
+from ripplewire.ingest.snapshots.publishing import publish_snapshot
 from ripplewire.ledger import undo
 from ripplewire.ledger.reads import diff_page, history_page
 from ripplewire.ledger.topics import Topic
@@ -20,6 +21,7 @@ from ripplewire_producers.moments import When
 from ripplewire_producers.plain import Events, plain_events
 from ripplewire_producers.queries import Query, QueryRequest
 from ripplewire_producers.replies import Answer, Diff, EventRecord, History, Hit, Reading, Receipt, Refusal, Undo
+from ripplewire_producers.snapshots import TableDifference, TableFile, snapshot_request, table_bytes
 from ripplewire_producers.submissions import new_id
 from ripplewire_producers.text import check_storable
 
@@ -39,6 +41,24 @@ class Ripplewire:
         receipts = self._ledger.record(plain_events(events))
         self._ledger.explain(receipts)
         return receipts
+
+    def publish_snapshot(
+        self,
+        table: TableFile,
+        *,
+        source: str,
+        key: str | None = None,
+        key_id: str | None = None,
+        valid_from: When | None = None,
+        namespace: str = "default",
+        dry_run: bool = False,
+        force: bool = False,
+        **reading: Any,
+    ) -> TableDifference:
+        """Record what differs between a table and what its source last said. See docs/tables.md."""
+        how = {"source": source, "key": key, "key_id": key_id, "valid_from": valid_from, "namespace": namespace}
+        request = snapshot_request(**how, dry_run=dry_run, force=force, **reading)
+        return publish_snapshot(self._ledger, table_bytes(table), request)
 
     def facts(
         self,

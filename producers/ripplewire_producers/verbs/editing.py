@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, date
 from decimal import Decimal
-from typing import Literal
+from typing import Any, Literal
 
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.events import dump_event
@@ -11,6 +11,7 @@ from ripplewire_producers.limits import EVENT_BYTES, REQUEST_BYTES
 from ripplewire_producers.moments import When
 from ripplewire_producers.plain import Events, plain_events
 from ripplewire_producers.replies import Receipt, Refusal, Undo
+from ripplewire_producers.snapshots import TableDifference, TableFile, packed, snapshot_request
 from ripplewire_producers.submissions import Rejection, first_receipt, new_id, reject, submit
 from ripplewire_producers.verbs.calling import Calling, segment
 from ripplewire_producers.verbs.steps import Steps, verb
@@ -30,6 +31,28 @@ class EditingVerbs(Calling):
             sent = map(Receipt.model_validate, reply["receipts"])
             receipts += (next(sent) if isinstance(item, str) else first_receipt(item) for item in batch)
         return receipts
+
+    @verb
+    def publish_snapshot(
+        self,
+        /,
+        table: TableFile,
+        *,
+        source: str,
+        key: str | None = None,
+        key_id: str | None = None,
+        valid_from: When | None = None,
+        namespace: str = "default",
+        dry_run: bool = False,
+        force: bool = False,
+        **reading: Any,
+    ) -> Steps[TableDifference]:
+        """Record what differs between a table and what its source last said. See docs/tables.md."""
+        how = {"source": source, "key": key, "key_id": key_id, "valid_from": valid_from, "namespace": namespace}
+        request = snapshot_request(**how, dry_run=dry_run, force=force, **reading)
+        params = request.model_dump(exclude_defaults=True)
+        reply = yield from self._call("POST", "/v1/snapshots", params=params, content=packed(table), timeout=None)
+        return TableDifference.model_validate(reply)
 
     @verb
     def undo(
