@@ -22,15 +22,12 @@ const MENU = {
   alerts: "Alerts",
   review: "Review",
   tables: "Tables",
+  rules: "Rules",
   desk: "Desk",
   problems: "Problems",
   health: "Health",
 };
 const ICONS = { desk: "clock", rules: "book", watches: "watch", alerts: "bell", problems: "alert" };
-  rules: "Rules",
-  problems: "Problems",
-  health: "Health",
-};
 
 /** Returns the shell's elements, and the function to call when the place changes. */
 export function createShell(main) {
