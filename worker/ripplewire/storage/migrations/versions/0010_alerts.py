@@ -1,4 +1,4 @@
-"""Named receivers, subscriptions, and the refs of watches."""
+"""Named receivers, subscriptions, and the refs of watches and questions."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -37,3 +37,5 @@ def upgrade() -> None:
     op.add_column("watches", sa.Column("baseline", PlainText))
     op.add_column("watches", sa.Column("baseline_instant", sa.BigInteger))
     op.create_index("watches_by_ref", "watches", ["namespace", "ref"])
+    op.add_column("questions", sa.Column("ref", PlainText))
+    op.create_index("questions_by_ref", "questions", ["namespace", "ref"])
