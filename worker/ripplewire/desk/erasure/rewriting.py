@@ -20,6 +20,7 @@ from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.ledger.tables import events, pairings, relations
 from ripplewire.ledger.timeline import Span
 from ripplewire_producers.errors import AmbiguousName
+from ripplewire_producers.moments import Moment
 
 _IDENTITY = ("position", "recorded_at", "namespace", "source", "event_id", "sent_by")
 _FACT = ("op", "subject", "subject_id", "relation", "subject_ref", "relation_key")
@@ -97,11 +98,9 @@ class Rewriting:
         for side in filter(None, (event, self._turned.get(event.position))):
             if side.states_a_value and not self._target.is_(side.subject, side.subject_id):
                 kept = _keeping(side, *_FACT, *_DATES)._replace(object=ERASED_OBJECT)
-                if span and span.until and span.closed_by and span.closed_by.position in self._target.events:
-                    # What ended it goes, and it must not outrank other sources for longer than it did.
-                    return kept._replace(
-                        valid_to=max(span.until.micros, kept.valid_from + 1), valid_to_precision="instant"
-                    )
+                if span and span.until:  # What ended it may go too, and it must not outrank others for longer.
+                    until = max(span.until, Moment(kept.valid_from + 1))
+                    return kept._replace(valid_to=until.micros, valid_to_precision=until.precision)
                 return kept
         return _keeping(event)._replace(op=ERASED_OP, time=event.recorded_at, valid_from=event.recorded_at)
 

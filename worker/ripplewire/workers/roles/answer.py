@@ -21,7 +21,9 @@ def work(core: Core) -> Work:
     def attempt(question: Item) -> Write:
         outcome = core.answer(request_of(question))
         answer, reads = outcome.answer, [read._asdict() for read in outcome.reads]
-        log.info("question finished", status=answer.status, reason=answer.reason, **answer.usage.model_dump())
+        # Other reasons name entities, and erasure does not reach a log.
+        reason = answer.reason if answer.status == "failed" else None
+        log.info("question finished", status=answer.status, reason=reason, **answer.usage.model_dump())
         return lambda: queue.finish(question, answer, reads)
 
     def forget_old() -> int:

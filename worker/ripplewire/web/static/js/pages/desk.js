@@ -137,7 +137,7 @@ function erasures(signal) {
         ),
       ),
   });
-  return h(".stack", mayErase() && card("Erase an entity", null, h(".card-body", erasureForm())), list);
+  return h(".stack", mayErase() && card("Erase an entity", null, h(".card-note", erasureForm())), list);
 }
 
 function erasureForm() {
