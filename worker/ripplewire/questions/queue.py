@@ -89,7 +89,9 @@ class QuestionQueue(LeasedQueue):
         return max(0.0, (now_micros() - asked_at) / SECOND) if asked_at else 0.0
 
     def forget_finished_before(self, micros: int, most: int = 5_000) -> int:
-        old = select(questions.c.id).where(questions.c.status.in_(FINAL), questions.c.due_at < micros).limit(most)
+        """One with a ref is kept, to be checked against the ledger."""
+        is_old = questions.c.status.in_(FINAL) & (questions.c.due_at < micros)
+        old = select(questions.c.id).where(is_old, questions.c.ref.is_(None)).limit(most)
         with self._database.write() as connection:
             return connection.execute(delete(questions).where(questions.c.id.in_(old))).rowcount
 
@@ -111,7 +113,7 @@ def as_answer(row: Item) -> Answer:
 
 def _new_row(question_id: str, request: QuestionRequest, asked_at: int) -> dict[str, Any]:
     asked = {"id": question_id, "namespace": request.namespace, "request": json.dumps(request.model_dump())}
-    return {**asked, "status": "queued", "asked_at": asked_at, "due_at": asked_at, "crashes": 0}
+    return {**asked, "status": "queued", "asked_at": asked_at, "due_at": asked_at, "crashes": 0, "ref": request.ref}
 
 
 def _asked_at(question_id: str) -> Any:

@@ -13,6 +13,7 @@ class QuestionRow(SQLModel, table=True):
         Index("questions_by_status", "status", "due_at"),
         # Listing one namespace, newest first.
         Index("questions_by_namespace", "namespace", "asked_at"),
+        Index("questions_by_ref", "namespace", "ref"),
     )
 
     id: str = Field(primary_key=True, sa_type=PlainText)
@@ -30,6 +31,7 @@ class QuestionRow(SQLModel, table=True):
     trouble_since: int | None = Field(None, sa_type=BigInteger)
     answer: str | None = Field(None, sa_type=PlainText)  # an `Answer`, as JSON
     reads: str | None = Field(None, sa_type=PlainText)  # the keys that the answer read or missed, as JSON
+    ref: str | None = Field(None, sa_type=PlainText)
 
 
 questions: Table = SQLModel.metadata.tables["questions"]
