@@ -13,6 +13,7 @@ from ripplewire_producers.verbs.alerting import AlertingVerbs
 from ripplewire_producers.verbs.asking import AskingVerbs
 from ripplewire_producers.verbs.calling import no_server as no_server
 from ripplewire_producers.verbs.calling import refusal as refusal
+from ripplewire_producers.verbs.desk import DeskVerbs
 from ripplewire_producers.verbs.editing import EditingVerbs
 from ripplewire_producers.verbs.reading import ReadingVerbs
 from ripplewire_producers.verbs.reviewing import ReviewingVerbs
@@ -23,7 +24,7 @@ from ripplewire_producers.verbs.watching import WatchingVerbs
 T = TypeVar("T")
 
 
-class _Verbs(ReadingVerbs, EditingVerbs, AskingVerbs, WatchingVerbs, AlertingVerbs, ReviewingVerbs):
+class _Verbs(ReadingVerbs, EditingVerbs, AskingVerbs, WatchingVerbs, AlertingVerbs, ReviewingVerbs, DeskVerbs):
     pass
 
 

@@ -1,6 +1,6 @@
 """Ripplewire in your own process, with no Redis and no workers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -9,13 +9,19 @@ from pydantic import ValidationError
 
 from ripplewire.answering.querying.requests import answer_query
 from ripplewire.core import Core
+from ripplewire.desk.duplicates.finding import find_duplicates
+from ripplewire.desk.embargoes import EmbargoDesk
+from ripplewire.desk.erasure.eraser import Eraser
 from ripplewire.index.search import search_facts
 from ripplewire.ingest.snapshots.publishing import publish_snapshot
+from ripplewire.ingest.withholding import as_shown
 from ripplewire.ledger import undo
+from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.reads import diff_page, history_page
 from ripplewire.ledger.topics import Topic
 from ripplewire.questions.requests import first_problem, question_request, with_default_strictness
 from ripplewire.settings import load_settings
+from ripplewire_producers.desk import Duplicates, Embargoes, Erasure, ErasureRecord
 from ripplewire_producers.errors import InvalidInput, NotFound
 from ripplewire_producers.moments import When
 from ripplewire_producers.plain import Events, plain_events
@@ -34,7 +40,13 @@ class Ripplewire:
 
     def __init__(self, home: str | Path | None = None, **settings: Any) -> None:
         self._core = Core(load_settings(home=home, **settings))
-        self._ledger = self._core.ledger
+        self._embargoes = EmbargoDesk(self._core.ledger)
+
+    @property
+    def _ledger(self) -> Ledger:
+        """No worker may be running, so every use first records the events whose embargo has ended."""
+        self._embargoes.release_due()
+        return self._core.ledger
 
     def publish(self, events: Events, *, wait: bool = True) -> list[Receipt]:
         """Record one event, many, or a DataFrame of them, with a receipt for each. With no queue, it always waits."""
@@ -195,7 +207,49 @@ class Ripplewire:
 
     def refusals(self, *, namespace: str = "default", limit: int = 100, before: int | None = None) -> list[Refusal]:
         """Events that were kept out of the ledger, newest first. `before` is the last `number` of a page."""
-        return self._ledger.refusals.newest(check_storable("namespace", namespace), limit, before)
+        newest = self._ledger.refusals.newest(check_storable("namespace", namespace), limit, before)
+        return [as_shown(refusal, self._core.ledger.zone) for refusal in newest]
+
+    def embargoes(
+        self, *, namespace: str = "default", source: str | None = None, limit: int = 100, cursor: str | None = None
+    ) -> Embargoes:
+        """A page of the events and reports that wait for their time, the soonest first."""
+        return EmbargoDesk(self._ledger).page(namespace, source, limit, cursor)
+
+    def release_embargoes(
+        self, ids: Sequence[str] | None = None, *, source: str | None = None, namespace: str = "default"
+    ) -> int:
+        """Publish these items, or all of a source's, ahead of their time. Returns how many there were."""
+        return self._embargoes.release(namespace, ids, source)
+
+    def drop_embargoes(
+        self, ids: Sequence[str] | None = None, *, source: str | None = None, namespace: str = "default"
+    ) -> int:
+        """Forget these items, or all of a source's, unrecorded. Returns how many there were."""
+        return self._embargoes.drop(namespace, ids, source)
+
+    def erase(
+        self,
+        subject: str | None = None,
+        *,
+        subject_id: str | None = None,
+        namespace: str = "default",
+        dry_run: bool = True,
+    ) -> Erasure:
+        """Remove an entity from every store, for good. Only shows what would go, unless `dry_run` is False."""
+        return Eraser(self._core, keeps_an_index=True).erase(namespace, subject, subject_id, dry_run=dry_run)
+
+    def erasures(
+        self, *, namespace: str = "default", limit: int = 100, before: int | None = None
+    ) -> list[ErasureRecord]:
+        """Who erased how much, and when, newest first. `before` is the last `number` of a page."""
+        return Eraser(self._core).records(namespace, limit, before)
+
+    def duplicates(
+        self, *, namespace: str = "default", kind: Literal["entity", "relation"] | None = None, limit: int = 100
+    ) -> Duplicates:
+        """Entities and relations that are probably one, the likeliest first. Publish a pair's `merge` to join it."""
+        return find_duplicates(self._ledger.snapshot(namespace), kind, limit)
 
     def close(self) -> None:
         self._core.close()
