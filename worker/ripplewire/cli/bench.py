@@ -23,6 +23,7 @@ _BENCHMARKS = {
     "index": "indexing:measure",
     "cached": "questions:cached",
     "watches": "watches:measure",
+    "snapshots": "snapshots:measure",
     "questions": "questions:queued",
 }
 
