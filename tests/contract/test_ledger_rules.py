@@ -4,43 +4,12 @@ import pytest
 
 from ripplewire import AmbiguousName, InvalidInput
 from ripplewire.ledger import undo
-from ripplewire.ledger.reads import diff_page, history_page
-from ripplewire.ledger.topics import Topic
-
-
-class Desk:
-    """One namespace of a ledger, with short verbs."""
-
-    def __init__(self, ledger, namespace):
-        self.ledger, self.namespace = ledger, namespace
-
-    def publish(self, *events):
-        receipts = self.ledger.record({"namespace": self.namespace} | event for event in events)
-        self.ledger.explain(receipts)
-        return receipts
-
-    def read(self, subject="Acme", subject_id=None, **clocks):
-        snapshot = self.ledger.snapshot(self.namespace, **clocks)
-        return snapshot.read(snapshot.entity(subject, subject_id), "CEO")
-
-    def values(self, *arguments, **clocks):
-        return [fact.object for fact in self.read(*arguments, **clocks).facts]
-
-    def history(self, relation="CEO", source=None, limit=100, cursor=None):
-        snapshot = self.ledger.snapshot(self.namespace)
-        return history_page(self.ledger, snapshot, "Acme", None, relation, source, limit, cursor)
-
-    def diff(self, since, until=None, clock="valid", source=None, limit=100, cursor=None):
-        return diff_page(self.ledger, self.namespace, since, until, clock, Topic(source=source), limit, cursor)
+from support.ledger_desk import Desk, ceo
 
 
 @pytest.fixture
 def desk(shared_ledger, namespace):
     return Desk(shared_ledger, namespace)
-
-
-def ceo(name, **fields):
-    return {"subject": "Acme", "relation": "CEO", "object": name, **fields}
 
 
 def retraction(target, **fields):
