@@ -66,7 +66,8 @@ def submit(
     try:
         event = parse_event(raw, zone, fallback_id or new_id(stamp))
         if event.valid_to and not (event.valid_from or event.time):
-            check_period(event, max(stamp, event.embargo_until.micros) if event.embargo_until else stamp)
+            start = min(stamp, now_micros())  # Stamps stay ahead after the clock is put back.
+            check_period(event, max(start, event.embargo_until.micros) if event.embargo_until else start)
     except InvalidInput as error:
         return reject(raw, error, sent_by)
     return Submission(event, stamp, sent_by)

@@ -142,22 +142,26 @@ class Stamper:
     def __init__(self, connection: Connection, last_recorded_at: int, submissions: Sequence[Submission]) -> None:
         self.now = now = now_micros()
         if _has_stepped(_rows_on(connection), last_recorded_at, now):
-            last_recorded_at = now
+            last_recorded_at = now - _LONGEST_WAIT
         # Stamps up to this one are believed. A clock that the ledger overrules has made none that can be.
         self._believed = 0 if last_recorded_at - now > LEAST_STEP else now + _AHEAD_AT_MOST
-        stamps = [submission.stamp for submission in submissions if submission.stamp <= self._believed]
-        self._last_stamp = max(now, last_recorded_at, *stamps)
-        self.recorded_at = self._last_stamp + len(submissions) - len(stamps)
+        self._stamps = sorted(submission.stamp for submission in submissions if submission.stamp <= self._believed)
+        self._doubted = len(submissions) - len(self._stamps)
+        self._latest = last_recorded_at
+        self.recorded_at = max(now, last_recorded_at, *self._stamps[-1:]) + self._doubted
 
     def checked(self, submission: Submission) -> Submission:
-        """With a new stamp, in the order of arrival, if its own cannot be right."""
+        """With a new stamp if its own cannot be right: after all that arrived before it, and before what follows."""
         if submission.stamp <= self._believed:
+            self._latest = max(self._latest, submission.stamp)
             return submission
-        self._last_stamp += 1
+        following = bisect_right(self._stamps, self._latest)
+        ceiling = self._stamps[following] if following < len(self._stamps) else self.now
+        self._latest = max(self._latest + 1, ceiling - self._doubted)
         end = submission.event.valid_to
-        if end and end.micros <= self._last_stamp and not submission.event.valid_from:
+        if end and end.micros <= self._latest and not submission.event.valid_from:
             return submission  # It would begin after it ends.
-        return submission._replace(stamp=self._last_stamp)
+        return submission._replace(stamp=self._latest)
 
 
 def note_steps(connection: Connection, last_recorded_at: int, appended: Sequence[Recorded]) -> None:

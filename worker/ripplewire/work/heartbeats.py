@@ -44,7 +44,8 @@ class Heartbeats:
         """Newest first."""
         now = time.time()
         beats = {field: Heartbeat(*json.loads(value)) for field, value in self._redis.hgetall(_KEY).items()}
-        if forgotten := [field for field, beat in beats.items() if now - beat.at > _FORGOTTEN_AFTER_SECONDS]:
+        if forgotten := [field for field, beat in beats.items() if abs(now - beat.at) > _FORGOTTEN_AFTER_SECONDS]:
             self._redis.hdel(_KEY, *forgotten)
-        recent = (b for b in beats.values() if now - b.at < SILENT_AFTER_SECONDS and loop in (None, b.loop))
+        kept = (beat for field, beat in beats.items() if field not in forgotten)
+        recent = (beat for beat in kept if now - beat.at < SILENT_AFTER_SECONDS and loop in (None, beat.loop))
         return sorted(recent, key=lambda beat: -beat.at)

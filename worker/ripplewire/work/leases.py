@@ -1,6 +1,6 @@
 """Leases in SQL, for work that one process at a time may do."""
 
-from sqlalchemy import BigInteger, Table, delete, or_
+from sqlalchemy import BigInteger, Table, delete, or_, update
 from sqlmodel import Field, SQLModel
 
 from ripplewire.storage.database import Database, PlainText
@@ -31,7 +31,7 @@ class Lease:
     def hold(self) -> bool:
         """Take or renew it. Cheap enough to call before every step."""
         now = now_micros()
-        if now < self._until - self._length * 2 // 3:
+        if self._length * 2 // 3 < self._until - now <= self._length:
             return True
         mine = {"holder": self._holder, "until": now + self._length}
         is_free = or_(leases.c.holder == self._holder, leases.c.until < now)
@@ -39,6 +39,10 @@ class Lease:
         upsert = insert.on_conflict_do_update(index_elements=["name"], set_=mine, where=is_free)
         with self._database.write() as connection:
             taken = connection.execute(upsert.returning(leases.c.name)).first() is not None
+            if not taken:
+                # It may have been taken by a clock that was ahead, and must still lapse if its holder is dead.
+                is_too_long = (leases.c.name == self._name) & (leases.c.until > now + 2 * self._length)
+                connection.execute(update(leases).where(is_too_long).values(until=now + self._length))
         self._until = now + self._length if taken else 0
         return taken
 
