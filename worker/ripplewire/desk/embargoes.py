@@ -5,6 +5,7 @@ Whatever ends an embargo deletes its row in the transaction that acts on it, so 
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import tzinfo
 from typing import Any
 
@@ -13,13 +14,14 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, select, tup
 
 from ripplewire.extraction.queue import LOCK as REPORTS_LOCK
 from ripplewire.extraction.queue import ReportQueue
+from ripplewire.ledger.cursors import check_page_size
 from ripplewire.ledger.desk_tables import embargoes
 from ripplewire.ledger.embargo import held_event
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.recording import APPEND_LOCK, record_in
 from ripplewire.work.marks import Marks, marks
 from ripplewire_producers.desk import Embargoed, Embargoes
-from ripplewire_producers.errors import InvalidInput, NotFound
+from ripplewire_producers.errors import BacklogFull, InvalidInput, NotFound
 from ripplewire_producers.events import event_fields
 from ripplewire_producers.moments import SECOND, Moment, now_micros
 from ripplewire_producers.reports import ReportRequest
@@ -40,6 +42,7 @@ class EmbargoDesk:
         self._zone = ledger.zone
 
     def page(self, namespace: str, source: str | None = None, limit: int = 100, cursor: str | None = None) -> Embargoes:
+        check_page_size(limit)
         wanted = _selected(namespace, None, source)
         query = select(embargoes).where(wanted).order_by(*_ORDER).limit(limit + 1)
         if cursor:
@@ -68,7 +71,10 @@ class EmbargoDesk:
     def release_due(self) -> int:
         """One read of an index while nothing is due, so it can be called often."""
         first, now = self._database.value(_FIRST_UNTIL), now_micros()
-        return self._release_all(embargoes.c.until <= now) if first is not None and first <= now else 0
+        if first is not None and first <= now:
+            with suppress(BacklogFull):  # Reports stay here until their queue has room.
+                return self._release_all(embargoes.c.until <= now)
+        return 0
 
     def _chosen(self, namespace: str, ids: Sequence[str] | None, source: str | None) -> ColumnElement[bool]:
         if isinstance(ids, str) or bool(ids) == bool(source):

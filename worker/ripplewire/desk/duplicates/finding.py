@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations
-from typing import Literal
+from typing import Literal, get_args
 
 from ripplewire.desk.duplicates.census import Census, Item, take_census
 from ripplewire.desk.duplicates.likenesses import Alike, Hint, alike_entities, alike_relations
+from ripplewire.ledger.cursors import check_page_size
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire_producers.desk import Duplicate, Duplicates, DuplicateSide
-from ripplewire_producers.errors import AmbiguousName
+from ripplewire_producers.errors import AmbiguousName, InvalidInput
 
 Kind = Literal["entity", "relation"]
 Pair = tuple[Item, Item, Hint]
@@ -22,6 +23,9 @@ _FEWEST_SAME_FACTS = 3
 
 
 def find_duplicates(snapshot: Snapshot, kind: Kind | None, limit: int) -> Duplicates:
+    check_page_size(limit)
+    if kind not in (None, *get_args(Kind)):
+        raise InvalidInput("kind", "must be entity or relation")
     census = take_census(snapshot)
     found: list[Duplicate] = []
     if kind != "relation":

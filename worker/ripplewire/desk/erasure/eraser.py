@@ -16,12 +16,14 @@ from ripplewire.desk.erasure.rewriting import Rewriting
 from ripplewire.desk.erasure.stores import SWEPT_TABLES, Needles, Sweep
 from ripplewire.desk.erasure.target import Target
 from ripplewire.index.indexer import GENERATION
+from ripplewire.ledger.cursors import check_page_size
 from ripplewire.ledger.desk_tables import LAST_ERASURE, erasures
 from ripplewire.ledger.recording import APPEND_LOCK
 from ripplewire.work.marks import Marks, marks
 from ripplewire_producers.desk import Erasure, ErasureRecord
 from ripplewire_producers.errors import Unavailable
 from ripplewire_producers.moments import SECOND, Moment, now_micros
+from ripplewire_producers.text import check_storable
 
 log = structlog.get_logger()
 
@@ -59,6 +61,8 @@ class Eraser:
                     Sweep(connection, namespace, needles, dry_run=False).run()
 
             self._clean_files(client, erasure, sweep_again)
+        with _noted_in(erasure):
+            files.remove_checkpoints(self._core.settings.home, Mentions(erasure.ids))
         log.info("erased", namespace=namespace, by=by, events=erasure.events, unfinished=len(erasure.unfinished))
         return erasure
 
@@ -72,7 +76,9 @@ class Eraser:
             self._clean_files(self._core.redis, Erasure(dry_run=False, names=[], ids=[], events=0, others={}))
 
     def records(self, namespace: str, limit: int, before: int | None = None) -> list[ErasureRecord]:
-        query = select(erasures).filter_by(namespace=namespace).order_by(erasures.c.number.desc()).limit(limit)
+        check_page_size(limit)
+        query = select(erasures).filter_by(namespace=check_storable("namespace", namespace))
+        query = query.order_by(erasures.c.number.desc()).limit(limit)
         return list(map(_as_record, self._database.rows(query.where(erasures.c.number < (before or 2**62)))))
 
     def _remove(
@@ -156,8 +162,10 @@ def _needles(target: Target, rewriting: Rewriting) -> Needles:
     sentences = [text for text in texts if len(text) >= _SHORTEST_SENTENCE]
     values = [value for value in rewriting.lost_values() | rewriting.reasons if len(value) >= _SHORTEST_VALUE]
     names = [*target.names, *target.ids]
+    of_others = [*rewriting.longer_names, *target.shared_names]
     return Needles(
-        names=Mentions([*names, *sentences], spared=[*rewriting.longer_names, *target.shared_names]),
+        names=Mentions([*names, *sentences], spared=of_others),
+        topics=Mentions([*names, *values], spared=of_others),
         traces=Mentions([*names, *values], spared=rewriting.longer_names),
     )
 

@@ -1,4 +1,4 @@
-"""Getting deleted bytes out of the files: SQLite's, Redis's and the index's. Every step can be repeated."""
+"""Getting deleted bytes out of the files: SQLite's, Redis's, the index's and followers'. Every step can be repeated."""
 
 import json
 import shutil
@@ -11,6 +11,7 @@ from typing import Any
 import redis
 
 from ripplewire.core import Core
+from ripplewire.desk.erasure.mentions import Mentions
 from ripplewire.index.indexer import GENERATION
 from ripplewire.ingest.consumer import Consumer
 from ripplewire.operations.private_redis import DAMAGED, PrivateRedis
@@ -46,6 +47,16 @@ def remove_stale_indexes(core: Core, step: Callable[[], object] | None = None) -
         step()
     if not _soon(lambda: not held_and_stale()):
         raise Unavailable(f"a process has not yet rebuilt the index in {core.settings.home / 'index'}; stop it")
+
+
+def remove_checkpoints(home: Path, ids: Mentions) -> None:
+    """A follower of Wikidata notes the ids that it follows. It can do without the note."""
+    for path in home.glob("followers/*.json"):
+        if ids.found_in(path.read_text()):
+            if not (lock := try_lock(path.with_suffix(".lock"))):
+                raise Unavailable(f"`ripplewire follow` has the entity in {path}, and will publish it again; stop it")
+            with lock:
+                path.unlink()
 
 
 @contextmanager

@@ -52,7 +52,8 @@ class Needles:
     """What to look for."""
 
     names: Mentions  # in what people wrote and would miss
-    traces: Mentions  # in what was made from the ledger: also its namesakes, and the values that went with it
+    topics: Mentions  # in what people asked to be told of: also the values that went with the entity
+    traces: Mentions  # in what was made from the ledger: also its namesakes
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Store:
     table: Table
     label: str | None  # None for rows that are part of another's
     is_written_by_people: bool = False
+    is_standing_request: bool = False
     blanks: Mapping[str, object] = field(default_factory=dict)
     parts: Sequence[Any] = ()  # columns of other tables that hold the row's id
 
@@ -73,10 +75,11 @@ _STORES = (
     Store(
         watches,
         "watches",
+        is_standing_request=True,
         blanks={"answer": None, "baseline": None, "trouble": None},
         parts=(dependencies.c.watch_id, changes.c.watch_id, subscriptions.c.watch_id),
     ),
-    Store(subscriptions, "subscriptions"),
+    Store(subscriptions, "subscriptions", is_standing_request=True),
     Store(dependencies, None),
     Store(changes, "watch changes"),
     Store(deliveries, "webhook deliveries"),
@@ -132,6 +135,8 @@ class Sweep:
         doomed, blanked = [], []
         for row in self._rows(store.table):
             found = _columns_with(mentions, row)
+            if found and store.is_standing_request:  # A namesake's must go on.
+                found &= _columns_with(self._needles.topics, row) | store.blanks.keys()
             if found - store.blanks.keys():
                 doomed.append(row)
             elif found:
