@@ -23,9 +23,16 @@ from support.watching import Clock
 EVENT = {"subject": "Acme", "relation": "CEO", "object": "Ann"}
 PUBLIC = {("GET", path) for path in ("/", "/docs", "/healthz", "/static/{path:path}")}
 # They tell callers only about themselves, or about the API.
-FOR_ANY_KEY = {"/v1/session", "/v1/namespaces", "/openapi.json"}
+FOR_ANY_KEY = {"/v1/session", "/v1/namespaces", "/v1/models", "/v1/models/{model:path}", "/openapi.json"}
 # Asking and dry runs change no fact.
-READERS_MAY_POST = {"/v1/query", "/v1/questions", "/v1/questions/{id}/retry", "/v1/undo"}
+READERS_MAY_POST = {
+    "/v1/query",
+    "/v1/questions",
+    "/v1/questions/{id}/retry",
+    "/v1/undo",
+    "/v1/chat/completions",
+    "/mcp",
+}
 # What each route needs before it gets as far as asking who is calling.
 BODIES = {
     ("POST", "/v1/events"): EVENT,
@@ -35,9 +42,19 @@ BODIES = {
     ("POST", "/v1/watches"): {"question": "Who?"},
     ("POST", "/v1/undo"): {"source": "wire"},
     ("POST", "/v1/reports"): {"text": "Ann is the CEO of Acme."},
+    ("POST", "/v1/chat/completions"): {
+        "model": "ripplewire/default",
+        "messages": [{"role": "user", "content": "Who?"}],
+    },
+    ("POST", "/v1/proposals"): EVENT | {"text": "Ann said so."},
+    ("POST", "/v1/stale/corrected"): {"ref": "a1"},
+    ("POST", "/v1/stale/forget"): {"ref": "a1"},
+    ("PUT", "/v1/receivers/{name}"): {"url": "http://127.0.0.1:8765/hook"},  # No worker runs here, so nothing is sent.
+    ("POST", "/v1/subscriptions"): {"receiver": "1", "entity": "Acme"},
     ("POST", "/v1/demos"): {"demos": []},
 }
 QUERY = {"subject": "Acme", "query": "a", "id": "1", "since": "2020", "prefix": "a", "wait": False}
+OTHER_QUERIES = {"/v1/snapshots": {"source": "wire"}, "/mcp": {"namespace": "default"}}
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +96,7 @@ def routes_of(app):
 def call(web, method, path, headers=None, ids=None):
     url = re.sub(r"\{.*?\}", (ids or {}).get(path.partition("/{")[0], "1"), path)
     body = BODIES.get((method, path), {}) if method in ("POST", "PUT") else None
-    return web.request(method, url, params=QUERY, json=body, headers=headers)
+    return web.request(method, url, params=OTHER_QUERIES.get(path, QUERY), json=body, headers=headers)
 
 
 def test_once_a_key_exists_only_the_health_check_and_static_files_answer_without_one(core, web):
@@ -96,6 +113,8 @@ def test_no_route_serves_a_key_of_another_namespace_and_none_lets_a_reader_write
         path: web.post(path, params={"wait": False}, json={"question": "Who?"}).json()["id"]
         for path in ("/v1/questions", "/v1/watches")
     }
+    call(web, "PUT", "/v1/receivers/{name}")
+    ids["/v1/subscriptions"] = call(web, "POST", "/v1/subscriptions").json()["id"]
     outsider, reader = key(core, "outsider", "admin", "theirs"), key(core, "reader", "read")
     routes = sorted(route for route in routes_of(web.app) - PUBLIC if route[1] not in FOR_ANY_KEY)
     writes = [(method, path) for method, path in routes if method != "GET" and path not in READERS_MAY_POST]

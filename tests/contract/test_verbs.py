@@ -15,14 +15,16 @@ from ripplewire_producers import AsyncClient, Client
 WITHOUT_A_VERB = {
     "the console's": {"/v1/session", "/v1/activity", "/v1/catalog", "/v1/edits", "/v1/mentions", "/v1/names"},
     "an operator's": {"/healthz", "/metrics", "/v1/reindex", "/v1/deliveries", "/v1/deliveries/retry"},
+    "for OpenAI's clients": {"/v1/chat/completions", "/v1/models"},
 }
 NO_ARGUMENT = {
     "POST /v1/query": {"match", "where", "give"},  # They are the parts of `query`.
     "POST /v1/watches": {"known_at", "position"},  # Refused: such a watch could never change.
+    "GET /v1/rules": {"at"},  # A rule applies to all times.
     "GET /v1/event": {"at", "known_at", "position"},  # An event is the same at all times.
 }
 NO_VERBS = {"get", "request", "close"}
-REQUIRED = {"query": {"give": "?x"}, "events": [{}], "demos": [{}], "questions": ["Who?"]}
+REQUIRED = {"query": {"give": "?x"}, "events": [{}], "demos": [{}], "questions": ["Who?"], "table": b""}
 
 
 def verbs_of(kind):
@@ -88,3 +90,4 @@ def test_the_async_client_and_the_library_use_the_words_of_the_client():
     for name, method in verbs_of(Ripplewire).items():
         parameters, over_http = inspect.signature(method).parameters, inspect.signature(verbs[name]).parameters
         assert set(parameters) <= set(over_http), name
+        assert set(over_http) - set(parameters) <= {"wait", "ref"}, name

@@ -20,12 +20,14 @@ from ripplewire_producers.replies import QuestionRequest
 if TYPE_CHECKING:
     import redis
 
+    from ripplewire.answering.conversation.chat import Chat
     from ripplewire.answering.directory import Directory
     from ripplewire.answering.engine import Engine
     from ripplewire.answering.outcome import Outcome
     from ripplewire.extraction.extractor import Extractor
     from ripplewire.index.base import Encoder, Reranker, VectorSearch
     from ripplewire.index.indexer import Indexer
+    from ripplewire.models.base import Prompt
     from ripplewire.models.local import LocalModel
     from ripplewire.models.server import ServerModel
     from ripplewire.models.tagging import Tagger
@@ -88,10 +90,13 @@ class Core:
         self._closing.close()
         self._parts.clear()
 
-    def answer(self, request: QuestionRequest) -> "Outcome":
-        """Answer now, reading every hop at one ledger position."""
+    def answer(self, request: QuestionRequest, conversation: "Prompt | None" = None) -> "Outcome":
+        """Answer now, reading every hop at one ledger position. In a chat, the question ends a `conversation`."""
         snapshot = self.ledger.snapshot(request.namespace, request.at, request.known_at, request.position)
-        return self.engine.answer(snapshot, request, time.monotonic() + self.settings.question_timeout)
+        deadline = time.monotonic() + self.settings.question_timeout
+        if conversation:
+            return self.chat.reply(snapshot, request, conversation, deadline)
+        return self.engine.answer(snapshot, request, deadline)
 
     @property
     @_once
@@ -215,6 +220,12 @@ class Core:
         from ripplewire.answering.engine import Engine
 
         return Engine(self.database, self.model, self.encoder, self.reranker, self.vectors, directory=self.directory)
+
+    @property
+    def chat(self) -> "Chat":
+        from ripplewire.answering.conversation.chat import Chat
+
+        return Chat(self.ledger, self.engine, self.model, self.tagger, self.directory)
 
     @property
     @_once_between_erasures

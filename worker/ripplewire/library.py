@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import ValidationError
 
+from ripplewire.answering.describing import describe
 from ripplewire.answering.querying.requests import answer_query
 from ripplewire.core import Core
 from ripplewire.desk.duplicates.finding import find_duplicates
@@ -17,16 +18,28 @@ from ripplewire.ingest.snapshots.publishing import publish_snapshot
 from ripplewire.ingest.withholding import as_shown
 from ripplewire.ledger import undo
 from ripplewire.ledger.ledger import Ledger
-from ripplewire.ledger.reads import diff_page, history_page
+from ripplewire.ledger.reads import diff_page, facts_of, history_page, rules_in_force
 from ripplewire.ledger.topics import Topic
 from ripplewire.questions.requests import first_problem, question_request, with_default_strictness
 from ripplewire.settings import load_settings
+from ripplewire_producers.descriptions import Description
 from ripplewire_producers.desk import Duplicates, Embargoes, Erasure, ErasureRecord
 from ripplewire_producers.errors import InvalidInput, NotFound
 from ripplewire_producers.moments import When
 from ripplewire_producers.plain import Events, plain_events
 from ripplewire_producers.queries import Query, QueryRequest
-from ripplewire_producers.replies import Answer, Diff, EventRecord, History, Hit, Reading, Receipt, Refusal, Undo
+from ripplewire_producers.replies import (
+    Answer,
+    Diff,
+    EventRecord,
+    History,
+    Hit,
+    Reading,
+    Receipt,
+    Refusal,
+    RuleList,
+    Undo,
+)
 from ripplewire_producers.snapshots import TableDifference, TableFile, snapshot_request, table_bytes
 from ripplewire_producers.submissions import new_id
 from ripplewire_producers.text import check_storable
@@ -82,10 +95,11 @@ class Ripplewire:
         at: When | None = None,
         known_at: When | None = None,
         position: int | None = None,
+        suggest: bool = False,
     ) -> Reading:
         """What holds for one relation, or for all. Raises `AmbiguousName` if the name fits several ids."""
         snapshot = self._ledger.snapshot(namespace, at, known_at, position)
-        return snapshot.read(snapshot.entity(subject, subject_id), relation)
+        return facts_of(snapshot, subject, subject_id, relation, suggest)
 
     def history(
         self,
@@ -112,12 +126,16 @@ class Ripplewire:
         *,
         clock: Literal["valid", "known"] = "valid",
         namespace: str = "default",
+        entity: str | None = None,
+        entity_id: str | None = None,
+        relation: str | None = None,
         source: str | None = None,
         limit: int = 100,
         cursor: str | None = None,
     ) -> Diff:
         """A page of the keys whose values differ between two times, in the world or in our knowledge of it."""
-        return diff_page(self._ledger, namespace, since, until, clock, Topic(source=source), limit, cursor)
+        topic = Topic(entity, entity_id, relation, source)
+        return diff_page(self._ledger, namespace, since, until, clock, topic, limit, cursor)
 
     def search(
         self,
@@ -178,6 +196,16 @@ class Ripplewire:
         if event := log.by_identity(check_storable("source", source), check_storable("id", id)):
             return event.as_reply(self._ledger.zone)
         raise NotFound(f"no event {source}/{id} is recorded in the namespace {namespace}")
+
+    def describe(self, name: str | None = None, *, namespace: str = "default") -> Description:
+        """The namespace's relations, with examples; or the entities and relations that fit a name."""
+        return describe(self._ledger.snapshot(namespace), self._core.directory, name)
+
+    def rules(
+        self, *, namespace: str = "default", known_at: When | None = None, position: int | None = None
+    ) -> RuleList:
+        """The rules in force. To make one, publish an event whose op is `rule`."""
+        return rules_in_force(self._ledger.snapshot(namespace, None, known_at, position))
 
     def namespaces(self) -> list[str]:
         """Those that hold events."""

@@ -96,6 +96,11 @@ class AlertingVerbs(Calling):
         )
 
     @verb
+    def test_receiver(self, name: str) -> Steps[int]:
+        """Queue a test message, and return its number among the deliveries. It needs an admin's key."""
+        return int((yield from self._call("POST", f"/v1/receivers/{segment(name)}/test"))["number"])
+
+    @verb
     def remove_receiver(self, name: str) -> Steps[None]:
         """It needs an admin's key."""
         return self._call("DELETE", f"/v1/receivers/{segment(name)}")

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from ripplewire_producers.descriptions import Description
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.moments import When
 from ripplewire_producers.queries import Query
-from ripplewire_producers.replies import Answer, Diff, EventRecord, History, Hit, Reading
+from ripplewire_producers.replies import Answer, Diff, EventRecord, History, Hit, Reading, RuleList
 from ripplewire_producers.verbs.calling import Calling
 from ripplewire_producers.verbs.steps import Steps, verb
 
@@ -23,10 +24,12 @@ class ReadingVerbs(Calling):
         at: When | None = None,
         known_at: When | None = None,
         position: int | None = None,
+        suggest: bool = False,
     ) -> Steps[Reading]:
         """What holds for one relation, or for all. Raises `AmbiguousName` if the name fits several ids."""
         key = {"subject": subject, "relation": relation, "subject_id": subject_id, "namespace": namespace}
-        reply = yield from self._get("/v1/facts", **key, at=at, known_at=known_at, position=position)
+        clocks = {"at": at, "known_at": known_at, "position": position}
+        reply = yield from self._get("/v1/facts", **key, **clocks, suggest=suggest or None)
         return Reading.model_validate(reply)
 
     @verb
@@ -115,6 +118,19 @@ class ReadingVerbs(Calling):
         return EventRecord.model_validate(
             (yield from self._get("/v1/event", id=id, source=source, namespace=namespace))
         )
+
+    @verb
+    def describe(self, name: str | None = None, *, namespace: str = "default") -> Steps[Description]:
+        """The namespace's relations, with examples; or the entities and relations that fit a name."""
+        return Description.model_validate((yield from self._get("/v1/describe", name=name, namespace=namespace)))
+
+    @verb
+    def rules(
+        self, *, namespace: str = "default", known_at: When | None = None, position: int | None = None
+    ) -> Steps[RuleList]:
+        """The rules in force. To make one, publish an event whose op is `rule`."""
+        reply = yield from self._get("/v1/rules", namespace=namespace, known_at=known_at, position=position)
+        return RuleList.model_validate(reply)
 
     @verb
     def namespaces(self) -> Steps[list[str]]:

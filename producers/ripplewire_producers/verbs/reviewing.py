@@ -4,7 +4,15 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ripplewire_producers.moments import When
-from ripplewire_producers.reports import Approvals, Proposal, Proposals, ProposalStatus, Report, ReportStatus
+from ripplewire_producers.reports import (
+    Approvals,
+    Proposal,
+    Proposals,
+    ProposalStatus,
+    ProposedOp,
+    Report,
+    ReportStatus,
+)
 from ripplewire_producers.submissions import new_id
 from ripplewire_producers.verbs.calling import Calling, as_json, segment
 from ripplewire_producers.verbs.steps import Steps, verb
@@ -21,12 +29,14 @@ class ReviewingVerbs(Calling):
         id: str | None = None,
         time: When | None = None,
         url: str | None = None,
+        embargo_until: When | None = None,
         wait: bool = False,
     ) -> Steps[Report]:
         """Queue a sentence or a short article. With `wait`, return once it is read, with its proposals."""
         # An id chosen here makes a resent request a duplicate.
         origin = {"source": source, "id": id or new_id(), "time": time and str(time), "url": url}
-        reply = yield from self._post("/v1/reports", {"text": text, "namespace": namespace, **origin}, resend=True)
+        body = {"text": text, "namespace": namespace, **origin, "embargo_until": embargo_until and str(embargo_until)}
+        reply = yield from self._post("/v1/reports", body, resend=True)
         report = Report.model_validate(reply)
         return (yield from self._read(report)) if wait else report
 
@@ -60,6 +70,29 @@ class ReviewingVerbs(Calling):
         """Give up on a failed report."""
         path = f"/v1/reports/{segment(id)}/dismiss"
         return Report.model_validate((yield from self._call("POST", path, params={"namespace": namespace})))
+
+    @verb
+    def propose(
+        self,
+        subject: str,
+        relation: str,
+        object: str,
+        *,
+        text: str,
+        op: ProposedOp = "set",
+        subject_id: str | None = None,
+        valid_from: When | None = None,
+        namespace: str = "default",
+        source: str = "default",
+        id: str | None = None,
+        url: str | None = None,
+    ) -> Steps[Proposal]:
+        """Put an edit up for review, with no model. `text` is its evidence."""
+        edit = {"op": op, "subject": subject, "subject_id": subject_id, "relation": relation, "object": object}
+        origin = {"text": text, "source": source, "id": id or new_id(), "url": url}
+        body = {**edit, "valid_from": valid_from and str(valid_from), **origin}
+        reply = yield from self._post("/v1/proposals", body, params={"namespace": namespace}, resend=True)
+        return Proposal.model_validate(reply)
 
     @verb
     def proposals(

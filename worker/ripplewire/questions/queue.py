@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from sqlalchemy import delete, func, select
 
+from ripplewire.models.base import Prompt
 from ripplewire.questions.tables import questions
 from ripplewire.storage.database import Database
 from ripplewire.work.queue import Item, LeasedQueue
@@ -16,6 +18,9 @@ from ripplewire_producers.submissions import new_id
 from ripplewire_producers.text import storable
 
 FINAL = ("answered", "vacant", "unknown", "ambiguous", "failed")
+# A chat's message is stored as a question. Until it has a reply, its request also holds the conversation.
+_CHAT = "chat"
+_MESSAGE_KEPT = 500  # characters
 
 
 class QuestionQueue(LeasedQueue):
@@ -37,11 +42,21 @@ class QuestionQueue(LeasedQueue):
             if question_id not in known
         ]
         if rows:
-            if self._is_full():
-                raise BacklogFull(f"{self._backlog_limit:,} questions are waiting, which is the limit; try again soon")
-            with self._database.write() as connection:
-                connection.execute(self._database.insert(questions).on_conflict_do_nothing(), rows)
+            self._insert(rows)
         return len(rows), self.get_many(ids)
+
+    def submit_chat(self, namespace: str, conversation: Prompt, strict: bool) -> str:
+        """Returns the id of the question that stands for its last message."""
+        message = conversation.messages[-1]["content"].strip()[:_MESSAGE_KEPT]
+        request, question_id = QuestionRequest(question=message, namespace=namespace, strict=strict), new_id()
+        stored = json.dumps(request.model_dump() | {_CHAT: asdict(conversation)})
+        self._insert([_new_row(question_id, request, now_micros()) | {"request": stored}])
+        return question_id
+
+    def withdraw(self, question_id: str) -> None:
+        """Forget a question, unless it is finished."""
+        with self._database.write() as connection:
+            connection.execute(delete(questions).where(questions.c.id == question_id, questions.c.status.not_in(FINAL)))
 
     def get(self, question_id: str) -> Answer:
         return self.get_many([question_id])[0]
@@ -74,6 +89,8 @@ class QuestionQueue(LeasedQueue):
     def finish(self, item: Item, answer: Answer, reads: Sequence[dict[str, Any]] = ()) -> None:
         # ASCII JSON can hold anything that a model writes, NUL and lone surrogates included.
         stored = {"answer": json.dumps(answer.model_dump()), "reads": json.dumps(reads)}
+        if answer.status != "failed" and conversation_of(item):
+            stored["request"] = json.dumps(request_of(item).model_dump())
         self._settle(item, {"status": answer.status, "due_at": now_micros(), "trouble": None, **stored})
 
     def fail(self, item: Item, reason: str) -> None:
@@ -95,6 +112,12 @@ class QuestionQueue(LeasedQueue):
         with self._database.write() as connection:
             return connection.execute(delete(questions).where(questions.c.id.in_(old))).rowcount
 
+    def _insert(self, rows: list[dict[str, Any]]) -> None:
+        if self._is_full():
+            raise BacklogFull(f"{self._backlog_limit:,} questions are waiting, which is the limit; try again soon")
+        with self._database.write() as connection:
+            connection.execute(self._database.insert(questions).on_conflict_do_nothing(), rows)
+
     def _is_full(self) -> bool:
         waiting = select(questions.c.status).where(questions.c.status == "queued").limit(self._backlog_limit)
         return int(self._database.value(select(func.count()).select_from(waiting.subquery()))) >= self._backlog_limit
@@ -102,7 +125,14 @@ class QuestionQueue(LeasedQueue):
 
 def request_of(item: Item) -> QuestionRequest:
     """What a question or a watch asks."""
-    return QuestionRequest.model_validate(json.loads(item.request))
+    stored = json.loads(item.request)
+    stored.pop(_CHAT, None)
+    return QuestionRequest.model_validate(stored)
+
+
+def conversation_of(item: Item) -> Prompt | None:
+    stored = json.loads(item.request).get(_CHAT)
+    return Prompt(**stored) if stored else None
 
 
 def as_answer(row: Item) -> Answer:

@@ -10,13 +10,16 @@ from ripplewire.access.origins import is_loopback
 from ripplewire.core import Core
 from ripplewire.web import (
     alerts,
+    chat,
     console,
     deliveries,
     demos,
+    describing,
     desk,
     events,
     facts,
     health,
+    mcp,
     questions,
     review,
     sessions,
@@ -26,6 +29,7 @@ from ripplewire.web import (
     watches,
 )
 from ripplewire.web.bodies import JsonBodies
+from ripplewire.web.chat_errors import OpenAIErrors
 from ripplewire.web.errors import handle_errors
 from ripplewire.web.gate import Gate, Gated
 from ripplewire.web.parameters import UnknownParameters
@@ -34,7 +38,10 @@ _ROUTED = (
     events,
     snapshots,
     facts,
+    describing,
     questions,
+    chat,
+    mcp,
     demos,
     review,
     desk,
@@ -66,6 +73,7 @@ def create_app(core: Core) -> FastAPI:
     app.add_middleware(UnknownParameters)
     app.add_middleware(JsonBodies)
     app.add_middleware(Gated, gate=app.state.gate)
+    app.add_middleware(OpenAIErrors)
     handle_errors(app)
     for module in _ROUTED:
         app.include_router(module.router)

@@ -1,0 +1,73 @@
+"""A turn of a conversation, and what it takes to answer one."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from ripplewire.answering.directory import Directory
+from ripplewire.answering.outcome import Outcome
+from ripplewire.answering.reading import Question, read_question
+from ripplewire.ledger.snapshot import Snapshot
+from ripplewire.models.tagging import Tagger
+from ripplewire_producers.replies import Answer, Hop
+
+_TURNS_RECALLED = 4
+
+
+@dataclass(frozen=True)
+class Desk:
+    """The ledger as it was at one turn, and the means to ask it."""
+
+    snapshot: Snapshot
+    directory: Directory
+    tagger: Tagger
+    ask: Callable[[str], Outcome]  # as strictly as the user chose
+    ask_strictly: Callable[[str], Outcome]
+
+    def read(self, text: str) -> Question:
+        return read_question(text, self.snapshot, self.directory)
+
+
+@dataclass(frozen=True)
+class Turn:
+    # The question in words that needs no other turn. After "and before him?" it is still the one before.
+    question: str
+    outcome: Outcome | None = None  # None if the turn is the model's
+    pronouns: Mapping[str, str] = field(default_factory=dict)  # whom "he" and "she" stood for
+    choices: Mapping[str, str] = field(default_factory=dict)  # if the user was asked to choose: a question for each
+    before: Callable[[], "Turn | None"] = lambda: None  # A turn is worked out again only if a later one needs it.
+
+    @property
+    def answer(self) -> Answer | None:
+        return self.outcome.answer if self.outcome else None
+
+    @property
+    def focus(self) -> Hop | None:
+        """The one fact that the turn was about, if there is one."""
+        answer = self.answer
+        if not answer or not answer.query or answer.status != "answered" or len(answer.answers) != 1:
+            return None
+        if answer.query.wanted.kind == "values":
+            hops = [hop for hop in answer.hops if answer.answer == (hop.subject if hop.inverse else hop.object)]
+        else:
+            hops = answer.hops if len(answer.query.match) == 1 else []
+        is_one = len({(hop.subject, hop.relation, hop.object) for hop in hops}) == 1
+        return hops[0] if is_one and hops[0].origin == "ledger" and hops[0].object else None
+
+    def and_earlier(self) -> Iterator["Turn"]:
+        turn: Turn | None = self
+        for _ in range(_TURNS_RECALLED):
+            if turn is None:
+                return
+            yield turn
+            turn = turn.before()
+
+
+def not_followed(message: str, why: str, choices: Mapping[str, str] | None = None) -> Turn:
+    reason = f"this follow-up was not understood: {why}"
+    return Turn(message, Outcome(Answer(status="unknown", reason=reason), []), choices=choices or {})
+
+
+def taken_to_mean(outcome: Outcome, question: str) -> Outcome:
+    """The user sees how a follow-up was read."""
+    outcome.answer.notes = [f'Taken to mean: "{question}"', *outcome.answer.notes]
+    return outcome

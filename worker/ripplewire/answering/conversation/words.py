@@ -1,0 +1,121 @@
+"""What a message's own words say: whether it asks, and what it leaves to earlier turns."""
+# ruff: noqa: SIM905  (word lists read best as text)
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from ripplewire.answering.naming import Name
+from ripplewire.answering.reading import Question
+from ripplewire.language.cues import Cue
+from ripplewire.language.roles import is_a_sort, is_any_thing
+from ripplewire.language.wording import AUXILIARIES, FORMS_OF_BE, PREPOSITIONS, QUESTION_WORDS
+
+Gender = Literal["he", "she", "it", "they"]
+
+_LEAD_IN = re.compile(
+    r"(?i)\s*(?P<joiner>(?:(?:and|but|so|ok|okay|then|also|thanks|thank you|great|hi|hello|hey|i mean)\b[ ,.!:]+)*)"
+    r"(?P<about>(?:what|how) about\b ?)?"
+)
+_GENDERS: dict[Gender, str] = {"he": "he him his", "she": "she her", "it": "it its", "they": "they them their"}
+_PRONOUNS = {word: gender for gender, words in _GENDERS.items() for word in words.split()}
+_REQUEST = re.compile(r"(?i)(?:please,? )?(?:list|name|count|(?:tell|show|give) me (?:the|all|wh\w+|how|about))\b")
+# Advice, opinions and explanations are for a model, whatever they name.
+_OPEN_ENDED = re.compile(r"(?i)^(?:why|how (?:come|to|do|does|did|can))\b|\b(?:should|would|could)\b")
+_SPEAKERS = frozenset("i you your my".split())
+_NOT_NOUNS = frozenset("before after since during until while when".split())
+
+
+class Opening(NamedTuple):
+    rest: str
+    is_joined: bool  # by "and", "so" or the like
+    is_what_about: bool
+
+
+class Pronoun(NamedTuple):
+    """Any words that point to an earlier turn: "he", "there", "that company"."""
+
+    gender: Gender
+    words: str
+    before: str
+    after: str
+    start: int
+
+    def replaced_by(self, name: str) -> str:
+        return f"{self.before}{name}{self.after}"
+
+
+def opening_of(message: str) -> Opening:
+    lead = _LEAD_IN.match(message)
+    assert lead  # Every part of it is optional.
+    return Opening(" ".join(message[lead.end() :].split()), bool(lead["joiner"]), bool(lead["about"]))
+
+
+def is_a_whole_question(question: Question) -> bool:
+    words = [token.word for token in question.tokens]
+    opens_as_one = bool(words) and (words[0] in AUXILIARIES or not QUESTION_WORDS.isdisjoint(words[:2]))
+    asks_inside = question.text.endswith("?") and not (QUESTION_WORDS | AUXILIARIES).isdisjoint(words)
+    return opens_as_one or asks_inside or question.is_yes_or_no or bool(_REQUEST.match(question.text))
+
+
+def is_open_ended(question: Question) -> bool:
+    if question.said(Cue.SOURCES) or _REQUEST.match(question.text):
+        return False
+    named = {index for name in question.names if name.sure for index in name.indexes}
+    words = (token.word for index, token in enumerate(question.tokens) if index not in named)
+    return bool(_OPEN_ENDED.search(question.text)) or not _SPEAKERS.isdisjoint(words)
+
+
+def names_in(question: Question) -> list[Name]:
+    """Those that are surely names or, in a message with none, those that may be. No two overlap."""
+    kept: list[Name] = []
+    likely = [name for name in question.names if name.sure] or question.names
+    for name in sorted(likely, key=lambda name: name.first - name.last):
+        if not any(map(name.overlaps, kept)):
+            kept.append(name)
+    return sorted(kept, key=lambda name: name.first)
+
+
+def with_name_replaced(question: Question, name: Name, other: str) -> str:
+    start = question.tokens[name.first].start
+    end = start + len(name.text) if question.text.startswith(name.text, start) else question.tokens[name.last - 1].end
+    return question.text[:start] + other + question.text[end:]
+
+
+def other_words(question: Question, names: list[Name]) -> list[int]:
+    """The tokens with a meaning that are no part of a name or a date."""
+    taken = {index for name in names for index in name.indexes}
+    taken.update(index for date in question.dates for index in question.indexes(date))
+    return [index for index, token in enumerate(question.tokens) if token.carries_meaning and index not in taken]
+
+
+def pronouns_in(question: Question) -> Iterator[Pronoun]:
+    taken = {index for name in question.names if name.sure for index in name.indexes}
+    taken.update(index for date in question.dates for index in question.indexes(date))
+    for index, token in enumerate(question.tokens):
+        if index in taken or not (found := _pronoun_at(question, index)):
+            continue
+        gender, length, prefix, suffix = found
+        end = question.tokens[index + length - 1].end
+        before, after = question.text[: token.start] + prefix, suffix + question.text[end:]
+        yield Pronoun(gender, question.text[token.start : end], before, after, token.start)
+
+
+def _pronoun_at(question: Question, index: int) -> tuple[Gender, int, str, str] | None:
+    """Its gender, how many tokens it has, and what goes before and after a name in its place."""
+    previous, word, following, third = (question.word(index + step) for step in (-1, 0, 1, 2))
+    if word in _PRONOUNS:
+        has_a_noun = bool(following) and question.tokens[index + 1].carries_meaning and following not in _NOT_NOUNS
+        is_possessive = word in ("his", "its", "their") or (word == "her" and has_a_noun)
+        return _PRONOUNS[word], 1, "", "'s" if is_possessive else ""
+    if word == "there":
+        is_idle = following in AUXILIARIES or previous in FORMS_OF_BE | {"has", "have"}
+        return None if is_idle else ("it", 1, "in ", "")
+    if word in ("that", "this") and (is_a_sort(following) or following in ("person", "one")):
+        return "they", 2, "", ""
+    if word == "the" and is_any_thing(following) and not following.endswith("s") and not question.names:
+        is_described = third in QUESTION_WORDS | PREPOSITIONS | {"that"}
+        return None if is_described else ("it", 2, "", "")
+    if word in ("that", "this") and (not following or previous in AUXILIARIES):
+        return "it", 1, "", ""
+    return None
