@@ -67,7 +67,11 @@ _CLOCK = re.compile(
     re.IGNORECASE,
 )
 _OFFSET = re.compile(r"(?:^|\s)(?:GMT|UTC?)?\s?([+-])(\d\d?)(?::?(\d\d))?(?![\d-])")
-_ZONE_NAME = re.compile(r"\s*\(?([^\W\d]+(?:/[\w/-]+)?)")
+_ZONE_NAME = re.compile(r"\s*\(?([^\W\d]+(?:/[\w/+-]+)?)")
+# It may say which half of the day is meant.
+_WORD_BEFORE_OFFSET = re.compile(r"\s*([^\s\d+-]+) [+-]\d")
+_NUMBERED_WEEKDAY = re.compile(r"^(?:Thứ|Th|T) ?\d\b", re.IGNORECASE)
+_PARTLY_READ = "has a part that is not understood, and is read without it"
 _MONTH = r"(?P<month>[^\d\s,./-]{3,})"
 _DAY = r"(?<!\d)(?P<day>\d\d?)(?:st|nd|rd|th|er|º)?"
 _GAP = r"(?:[\s,./-]|\bde\b|\bof\b)+"
@@ -81,7 +85,17 @@ _CALENDAR_FORMS = tuple(
         rf"(?P<year>\d{{4}}){_GAP}{_MONTH}{_GAP}{_DAY}",
     )
 )
-_UNSEPARATED = re.compile(r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)")
+# Other ways to write a clock, each with the way that `_CLOCK` reads.
+_RESPELLINGS = (
+    (r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)", r"\1-\2-\3 \4:\5:"),
+    (r"(\d{4}(?:-\d\d-\d\d)?,?[ T](?:\w+\.? )?\d\d?)\.(\d\d)(?!\d)", r"\1:\2"),
+    (r"(\d:\d\d)(?<!:\d\d:\d\d)\.(\d\d)(?!\d)", r"\1:\2"),
+    (r"(\d)[時时点시] ?(\d\d)[分분](?: ?\d\d[秒초])?", r"\1:\2"),
+    (r"(?i)(?<![\d:h])(\d\d?) ?(?=[ap]\.?m\b)", r"\1:00 "),
+    (r"(?<=\d) ?(?:م|μ\.μ\.|ÖS|CH)(?!\w)", " pm"),
+    (r"(?<=\d) ?(?:ص|π\.μ\.|ÖÖ|SA)(?!\w)", " am"),
+    ("\N{MINUS SIGN}", "-"),
+)
 _ALL_FIGURES = re.compile(r"\d\d?[./-]\d\d?[./-]\d{4}|^\d{8,13}$")
 
 
@@ -93,17 +107,28 @@ class FeedDate(NamedTuple):
 def read_date(written: str, language: str) -> FeedDate:
     """`language` is the feed's own tag, such as pt-BR, or empty."""
     text, tags = " ".join(written[:200].split()), re.split("[-_]", language.lower())
-    text = _UNSEPARATED.sub(r"\1-\2-\3 \4:\5:", text)
+    for pattern, respelt in _RESPELLINGS:
+        text = re.sub(pattern, respelt, text)
     try:
         if not (clock := _CLOCK.search(text)):
-            instant = datetime.fromisoformat(_calendar_date(text, tags))
-            return FeedDate(instant.replace(tzinfo=instant.tzinfo or UTC))
+            day, unread = _calendar_date(text, tags)
+            instant = datetime.fromisoformat(day)
+            return FeedDate(instant.replace(tzinfo=instant.tzinfo or UTC), _doubt_about(unread))
         zone, rest = _zone_at_start_of(text[clock.end() :], tags)
-        day = date.fromisoformat(_calendar_date(f"{text[: clock.start()]} {rest}", tags))
-        instant = datetime.combine(day, _time_of_day(clock), zone or UTC)
+        day, unread = _calendar_date(f"{text[: clock.start()]} {rest}", tags)
+        instant = datetime.combine(date.fromisoformat(day), _time_of_day(clock), zone or UTC)
     except ValueError:
         return FeedDate(None, "is not understood")
-    return FeedDate(instant, None if zone else "has no zone that is known, and is read as UTC")
+    if not zone:
+        return FeedDate(instant, "has no zone that is known, and is read as UTC")
+    word = _WORD_BEFORE_OFFSET.match(text, clock.end())
+    is_a_zone = not word or word[1].upper() in _OFFSETS.keys() | _LOCAL_OFFSETS.keys()
+    return FeedDate(instant, _doubt_about(unread) if is_a_zone else _PARTLY_READ)
+
+
+def _doubt_about(unread: str) -> str | None:
+    """Words may name the day of the week, but a figure belongs to a time or a zone."""
+    return _PARTLY_READ if re.search(r"\d", _NUMBERED_WEEKDAY.sub("", unread)) else None
 
 
 def _time_of_day(clock: re.Match[str]) -> time:
@@ -133,16 +158,16 @@ def _zone_at_start_of(text: str, tags: list[str]) -> tuple[tzinfo | None, str]:
     return None, rest
 
 
-def _calendar_date(text: str, tags: list[str]) -> str:
-    """In ISO 8601. The day of the week is passed over, in any language."""
+def _calendar_date(text: str, tags: list[str]) -> tuple[str, str]:
+    """In ISO 8601, and the text without it. The day of the week is passed over, in any language."""
     for form in _CALENDAR_FORMS:
         if (parts := form.search(text)) and (month := _month_number(parts["month"], tags[0])):
             year = int(parts["year"])
             if len(parts["year"]) == 2:
                 year += 1900 if year >= 90 else 2000
-            return date(year, month, int(parts["day"])).isoformat()
+            return date(year, month, int(parts["day"])).isoformat(), text.replace(parts[0], " ")
     if figures := _ALL_FIGURES.search(text):
-        return iso_date(figures[0], "date")
+        return iso_date(figures[0], "date"), text.replace(figures[0], " ")
     raise ValueError(text)
 
 
