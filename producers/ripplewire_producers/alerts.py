@@ -34,7 +34,7 @@ class NamedReceiver(Reply):
 class SubscriptionRequest(BaseModel):
     """Give any of `entity`, `relation` and `source`, which must then all fit; or a question, a query or a watch."""
 
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+    model_config = ConfigDict(extra="forbid", defer_build=True, coerce_numbers_to_str=True)
 
     receiver: str = Field(description="The name that an admin gave it.")
     namespace: str = "default"

@@ -91,17 +91,30 @@ class StoredAnswer(Answer):
     revision: Revision | None = Field(default=None, description="What changed, if it no longer stands.")
 
 
-class StaleRef(Revision):
+class Citation(Reply):
+    """A stored answer or a watch that has a ref."""
+
     ref: str
     kind: Literal["answer", "watch"]
     id: str = Field(description="Of the stored answer or the watch.")
     question: str
 
 
+class StaleRef(Revision, Citation):
+    pass
+
+
+class UncheckedRef(Citation):
+    status: QuestionStatus
+
+
 class StaleRefs(Reply):
     position: int
     stale: list[StaleRef] = []
     upcoming: list[StaleRef] = Field(default=[], description="They stand, until a fact's start or end comes.")
+    unchecked: list[UncheckedRef] = Field(
+        default=[], description="They have no answer to judge: it is still to come, failed, or cites nothing."
+    )
     checked: int = Field(default=0, description="How many answers and watches were judged for this page.")
     next: str | None = Field(default=None, description="Pass as `cursor` for the refs that follow.")
 

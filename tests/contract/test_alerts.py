@@ -128,6 +128,23 @@ def test_in_slack_users_text_can_neither_notify_nor_link_nor_add_a_line(post):
 
 
 @on_sqlite
+def test_in_slack_a_change_at_another_date_says_so_first(post):
+    post.name_receiver(format="slack")
+    post.subscribe(entity="Acme")
+    date = in_days(3)[:10]
+    post.desk.record("Acme", "CEO", "Zed", valid_from="2010")
+    post.desk.record("Acme", "CEO", "Bob", valid_from=date)
+    post.deliver()
+    post.desk.clock.advance(4 * DAY)
+    post.deliver()
+    assert [message.body["text"].split("\n")[0] for message in post.hook.received] == [
+        "No present value changes. As of 2010:",
+        f"Scheduled for {date}:",
+        f"Now in effect, from {date}:",
+    ]
+
+
+@on_sqlite
 def test_a_receiver_that_is_mended_gets_what_it_missed_and_one_that_is_removed_gets_no_more(post):
     post.subscribe(entity="Acme")
     post.hook.replies = [(410, {})]
@@ -162,6 +179,8 @@ def test_a_mistaken_subscription_is_refused_or_remarked_on(post):
     for fields in ({}, {"entity": "Acme", "question": "Who?"}, {"entity": " "}, {"source": "wire", "ref": "a"}):
         with pytest.raises(InvalidInput):
             post.subscribe(**fields)
+    with pytest.raises(InvalidInput, match="namespace: is empty"):
+        post.subscribe(entity="Acme", namespace="")
     with pytest.raises(InvalidInput, match=r"\?y"):
         post.subscribe(query=query("?y", fact("Acme", "CEO", "?x")))
     for entity_id in "12":

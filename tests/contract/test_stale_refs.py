@@ -10,7 +10,7 @@ from ripplewire.questions.queue import QuestionQueue
 from ripplewire.watching.causes import differ
 from ripplewire.watching.stale import Refs
 from ripplewire.watching.standing import with_standing
-from ripplewire_producers.errors import NotFound
+from ripplewire_producers.errors import InvalidInput, NotFound
 from ripplewire_producers.moments import now_micros
 from ripplewire_producers.replies import Answer, Hop, QuestionRequest
 from support.queries import fact, give, query
@@ -117,6 +117,34 @@ def test_an_answer_from_the_model_is_stale_once_the_ledger_speaks_and_must_be_as
     cause = desk.record("Hooli", "CEO", "Dee")
     assert listed(desk) == [("a1", "Gus", None, cause)]
     assert stored(desk, asked).revision.new_status is None
+
+
+@on_sqlite
+def test_a_ref_with_no_answer_to_judge_is_listed_and_not_counted_as_checked(desk):
+    queue = queue_of(desk)
+    desk.store("Why?", Answer(status="unknown", position=desk.ledger.head()), [], ref="a1")
+    desk.store("Who?", Answer(status="failed"), [], ref="a2")
+    desk.ask("Acme > CEO", ref="a3")
+    desk.store("Acme > CEO", Answer(status="failed"), [], ref="a3")
+    queue.submit([QuestionRequest(question="When?", ref="a4")])
+    desk.watches.create([QuestionRequest(question="Acme > CEO", ref="a5")])
+    page = Refs(desk.ledger, "default").stale()
+    unchecked = {item.ref: item.status for item in page.unchecked}
+    assert (page.checked, unchecked) == (1, {"a1": "unknown", "a2": "failed", "a4": "queued", "a5": "queued"})
+
+
+@on_sqlite
+def test_a_correction_is_refused_if_the_answer_changed_again_after_the_user_looked(desk):
+    desk.watch("Acme > CEO", ref="a1")
+    desk.record("Acme", "CEO", "Bob")
+    looked_at = Refs(desk.ledger, "default").stale().position
+    desk.record("Acme", "CEO", "Cy")
+    with pytest.raises(InvalidInput, match="changed again"):
+        Refs(desk.ledger, "default").mark_corrected("a1", queue_of(desk), looked_at)
+    looked_at = Refs(desk.ledger, "default").stale().position
+    desk.record("Hooli", "CEO", "Dee")
+    Refs(desk.ledger, "default").mark_corrected("a1", queue_of(desk), looked_at)
+    assert listed(desk) == []
 
 
 def test_a_corrected_ref_starts_afresh_and_only_a_forgotten_one_ages_away(desk):

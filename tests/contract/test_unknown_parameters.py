@@ -41,3 +41,9 @@ def test_the_warning_is_logged_and_holds_no_raw_text_and_no_value(web):
     assert response.headers["warning"] == f'299 ripplewire "{entry["event"]}"'
     assert "secret" not in str(entry)
     assert "and 490 more" in web.get("/healthz", params=dict.fromkeys(range(500), "")).headers["warning"]
+
+
+def test_a_value_that_a_repeat_hides_is_warned_about(web):
+    assert "warning" not in web.get("/v1/diff?since=2020&entity=Acme&entity=Acme").headers
+    warning = web.get("/v1/diff?since=2020&entity=Acme&entity=Hooli").headers["warning"]
+    assert warning.endswith('all but the last value of the query parameter: entity"')

@@ -1,19 +1,24 @@
 """Commands that ask questions."""
 
 import json
-import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ripplewire.cli.options import AsJson, At, Cursor, KnownAt, Limit, Namespace, Position, Url, connect
-from ripplewire.cli.output import note, print_json, print_table, say
+from ripplewire.cli.output import Styled, note, print_json, print_table, say
+from ripplewire.cli.query_options import Ref, read_query
+from ripplewire.cli.ripple_views import show_revision
 from ripplewire.cli.views import show_answer
 from ripplewire_producers.errors import InvalidInput, Unavailable
-from ripplewire_producers.text import load_json
+
+if TYPE_CHECKING:
+    from ripplewire_producers.watches import StoredAnswer
 
 app = typer.Typer()
+
+_STANDS: dict[bool | None, Styled] = {True: "yes", False: ("no", "red"), None: ""}
 
 Strategy = Annotated[str | None, typer.Option(help="How to answer; docs/answering.md lists the strategies.")]
 Strict = Annotated[
@@ -34,6 +39,7 @@ def ask(
     out: Annotated[
         Path | None, typer.Option(help="Where --file writes its answers. Default: FILE.answers.jsonl.")
     ] = None,
+    ref: Ref = None,
     strategy: Strategy = None,
     strict: Strict = None,
     option: Options = None,
@@ -52,7 +58,7 @@ def ask(
     if (question is None) == (file is None):
         raise InvalidInput(None, "give either a question or --file")
     how = {"namespace": namespace, "strategy": strategy, **strictness(strict), "options": parse_options(option)}
-    request = how | {"at": at, "known_at": known_at, "position": position}
+    request = how | {"at": at, "known_at": known_at, "position": position} | ({} if ref is None else {"ref": ref})
     client = connect(url)
     if file:
         from ripplewire.cli.ask_file import ask_file
@@ -85,7 +91,7 @@ def query(
 ) -> None:
     """Run a query on the ledger, with no model."""
     answer = connect(url).query(
-        _read_query(written),
+        read_query(written),
         namespace=namespace,
         at=at,
         known_at=known_at,
@@ -112,14 +118,19 @@ def questions(
     if id:
         if retry:
             client.request("POST", f"/v1/questions/{client.answer(id).id}/retry")
-        return _show(client.answer(id), as_json, thought=True)
+        stored = client.answer(id)
+        _show(stored, as_json, thought=True)
+        return None if as_json else _show_standing(stored)
     if retry:
         raise InvalidInput(None, "--retry needs the id of a question")
     reply = client.get("/v1/questions", namespace=namespace, status=status, limit=limit, before=before)
     if as_json:
         return print_json(reply)
-    rows = [(q["id"], q["status"], q["question"], q["answer"] or q["reason"] or "") for q in reply["questions"]]
-    return print_table(("id", "status", "question", "answer"), rows) if rows else say("No questions.")
+    rows = [
+        (q["id"], q["status"], q["question"], q["answer"] or q["reason"] or "", _STANDS[q["stands"]])
+        for q in reply["questions"]
+    ]
+    return print_table(("id", "status", "question", "answer", "stands"), rows) if rows else say("No questions.")
 
 
 def strictness(strict: bool | None) -> dict[str, bool]:
@@ -139,22 +150,16 @@ def parse_options(pairs: list[str] | None) -> dict[str, Any]:
     return options
 
 
-def _read_query(written: str) -> dict[str, Any]:
-    document: str | bytes = written
-    if not written.lstrip().startswith(("{", "[")):
-        try:
-            document = sys.stdin.buffer.read() if written == "-" else Path(written).read_bytes()
-        except OSError as error:
-            raise InvalidInput("QUERY", f"is not JSON, nor a file that can be read ({error.strerror})") from None
-    query = load_json(document)
-    if not isinstance(query, dict):
-        raise InvalidInput("QUERY", "must be a JSON object, with `match` and `give`")
-    return query
-
-
 def _missing_worker(status: dict[str, Any]) -> str | None:
     health = status["health"]["answer"]
     return None if health["workers"] else str(health["problem"])
+
+
+def _show_standing(stored: "StoredAnswer") -> None:
+    if stored.revision:
+        show_revision(stored.revision, "This answer no longer stands: ")
+    elif stored.stands:
+        say("This answer still stands.")
 
 
 def _show(answer: Any, as_json: bool, thought: bool, is_query: bool = False) -> None:

@@ -7,7 +7,7 @@ from ripplewire.cli.views import show_answer
 from ripplewire.webhooks.wording import action_of, describe_cause, describe_values, old_and_new
 
 if TYPE_CHECKING:
-    from ripplewire_producers.watches import Edit, Revision, StaleRefs, Watch, WatchChange
+    from ripplewire_producers.watches import Citation, Edit, Revision, StaleRefs, Watch, WatchChange
 
 
 def show_edit(edit: "Edit") -> None:
@@ -51,15 +51,23 @@ def show_revision(revision: "Revision", lead: str) -> None:
 
 
 def show_stale_refs(found: "StaleRefs") -> None:
-    if not found.checked:
+    if not found.checked and not found.unchecked:
         return say("Nothing has a ref yet. Give one with `ripplewire ask --ref` or `ripplewire watch --ref`.")
     checked = counted(found.checked, "answer")
     say((f"{checked} checked: {len(found.stale):,} now wrong, {len(found.upcoming):,} about to be.", "bold"))
     for heading, items in ((("wrong", "bold red"), found.stale), (("soon ", "bold yellow"), found.upcoming)):
         for item in items:
-            say(heading, "  ", (item.ref, "bold"), f"  {item.question}", (f"  [{item.kind} {item.id}]", "dim"))
+            say(heading, *_cited(item))
             show_revision(item, " " * 7)
+    if found.unchecked:
+        say((f"{counted(len(found.unchecked), 'question')} with no answer that can be checked:", "bold"))
+    for unchecked in found.unchecked:
+        say((unchecked.status, "yellow"), *_cited(unchecked))
     return None
+
+
+def _cited(item: "Citation") -> tuple[Styled, ...]:
+    return "  ", (item.ref, "bold"), f"  {item.question}", (f"  [{item.kind} {item.id}]", "dim")
 
 
 def _old_to_new(old: str, new: str) -> tuple[Styled, ...]:

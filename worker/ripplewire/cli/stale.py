@@ -36,5 +36,6 @@ def stale(
         more = client.stale(namespace=namespace, until=until, limit=1_000, cursor=found.next)
         found.stale += more.stale
         found.upcoming += more.upcoming
+        found.unchecked += more.unchecked
         found.checked, found.next = found.checked + more.checked, more.next
     return print_json(found) if as_json else show_stale_refs(found)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Table, func, select, update
 
@@ -12,13 +12,13 @@ from ripplewire.ledger.log import LATEST
 from ripplewire.questions.queue import QuestionQueue, request_of
 from ripplewire.questions.tables import questions
 from ripplewire.watching.schedule import LOCK
-from ripplewire.watching.standing import Given, Judge, given_in
+from ripplewire.watching.standing import Given, Judge, can_be_judged, given_in, is_pinned
 from ripplewire.watching.tables import watches
 from ripplewire.work.queue import Item
-from ripplewire_producers.errors import NotFound
+from ripplewire_producers.errors import InvalidInput, NotFound
 from ripplewire_producers.moments import parse_moment
-from ripplewire_producers.replies import Answer
-from ripplewire_producers.watches import Revision, SettledRef, StaleRef, StaleRefs
+from ripplewire_producers.replies import Answer, QuestionStatus
+from ripplewire_producers.watches import Revision, SettledRef, StaleRef, StaleRefs, UncheckedRef
 
 _REFS_AT_ONCE = 200
 # Bounds one request. The reply's cursor leads on.
@@ -26,16 +26,18 @@ _MOST_CHECKED = 10_000
 
 
 class _Cited(NamedTuple):
-    """`given` is what the ref is taken to say. A watch also has a `latest` answer."""
+    """`given` is what the ref is taken to say, once there is an answer. A watch also has a `latest` one."""
 
     kind: Literal["answer", "watch"]
     row: Item
-    given: Given
-    latest: Given
+    status: QuestionStatus
+    given: Given | None = None
+    latest: Given | None = None
 
-    def listed(self, revision: Revision) -> StaleRef:
+    @property
+    def citation(self) -> dict[str, Any]:
         question = json.loads(self.row.request)["question"]
-        return StaleRef(**dict(revision), ref=self.row.ref, kind=self.kind, id=self.row.id, question=question)
+        return {"ref": self.row.ref, "kind": self.kind, "id": self.row.id, "question": question}
 
 
 class Refs:
@@ -55,25 +57,30 @@ class Refs:
         after = decode_cursor(cursor, str).after[0] if cursor else ""
         page = StaleRefs(position=judge.now.position)
         for one, all_cited in self._by_ref(ref, after):
-            if len(page.stale) + len(page.upcoming) >= limit or page.checked >= _MOST_CHECKED:
+            if len(page.stale) + len(page.upcoming) + len(page.unchecked) >= limit or page.checked >= _MOST_CHECKED:
                 page.next = Cursor(0, 0, (after,)).encode()
                 break
             for cited in all_cited:
-                if revision := judge.revision(cited.given, cited.latest):
-                    page.stale.append(cited.listed(revision))
-                elif revision := judge.upcoming(cited.latest, horizon):
-                    page.upcoming.append(cited.listed(revision))
-            after, page.checked = one, page.checked + len(all_cited)
+                self._enter(page, cited, horizon)
+            after = one
         return page
 
-    def mark_corrected(self, ref: str, queue: QuestionQueue) -> SettledRef:
-        """The ref now says what the ledger does. Its stale stored answers are asked again."""
+    def mark_corrected(self, ref: str, queue: QuestionQueue, position: int | None = None) -> SettledRef:
+        """The ref now says what the ledger does. Its stale stored answers are asked again.
+
+        Raises `InvalidInput` if an answer has changed since `position`, where the user last looked.
+        """
         self._counted(ref)
-        stale = [one for one in self._cited([ref]) if self._judge.revision(one.given, one.latest)]
+        stale = list(filter(self._revision, self._cited([ref])))
+        for cited in stale:
+            if position is not None and cited.given and self._judge.revision_since(cited.given, position):
+                question = cited.citation["question"]
+                raise InvalidInput("position", f"the answer to {question!r} has changed again; look at it first")
         asked = [request_of(cited.row) for cited in stale if cited.kind == "answer"]
         queue.submit(asked)
         # With no baseline, a watch takes its next answer for one.
-        presents = {cited.row.id: self._judge.present(cited.latest) for cited in stale if cited.kind == "watch"}
+        watched = (cited for cited in stale if cited.kind == "watch")
+        presents = {cited.row.id: cited.latest and self._judge.present(cited.latest) for cited in watched}
         with self._database.write(LOCK) as connection:
             for watch_id, present in presents.items():
                 baseline = present and json.dumps(present.answer.model_dump())
@@ -90,6 +97,19 @@ class Refs:
                     request = json.dumps(json.loads(row.request) | {"ref": None})
                     connection.execute(update(table).where(table.c.id == row.id).values(ref=None, request=request))
         return counted
+
+    def _enter(self, page: StaleRefs, cited: _Cited, horizon: int) -> None:
+        if revision := self._revision(cited):
+            page.stale.append(StaleRef(**cited.citation, **dict(revision)))
+        elif cited.latest and (revision := self._judge.upcoming(cited.latest, horizon)):
+            page.upcoming.append(StaleRef(**cited.citation, **dict(revision)))
+        elif not (cited.latest and can_be_judged(cited.latest.answer)):
+            page.unchecked.append(UncheckedRef(**cited.citation, status=cited.status))
+            return
+        page.checked += 1
+
+    def _revision(self, cited: _Cited) -> Revision | None:
+        return cited.given and self._judge.revision(cited.given, cited.latest)
 
     def _counted(self, ref: str) -> SettledRef:
         answers, watched = (
@@ -118,22 +138,29 @@ class Refs:
         return sorted(found)[:_REFS_AT_ONCE]
 
     def _cited(self, refs: Sequence[str]) -> list[_Cited]:
-        """Of one question that was asked several times under a ref, the latest answer counts."""
-        asked = select(questions).where(self._has(questions, refs), questions.c.status != "failed")
+        """Of one question that was asked several times under a ref, the latest that did not fail counts."""
+        asked = self._database.rows(select(questions).where(self._has(questions, refs)))
         latest = {}
-        for row in sorted(self._database.rows(asked), key=lambda row: row.asked_at):
-            request = json.loads(row.request)
-            latest[row.ref, request["question"], request["at"], request["known_at"], request["position"]] = row
-        cited = [_Cited("answer", row, given, given) for row in latest.values() if (given := given_in(row))]
-        watched = select(watches).where(self._has(watches, refs), watches.c.baseline.is_not(None))
-        return cited + list(map(_cited_watch, self._database.rows(watched.order_by(watches.c.id))))
+        for row in sorted(asked, key=lambda row: (row.status != "failed", row.asked_at)):
+            if not is_pinned(request := json.loads(row.request)):
+                latest[row.ref, request["question"], request["at"]] = row
+        watched = self._database.rows(select(watches).where(self._has(watches, refs)).order_by(watches.c.id))
+        return [*map(_cited_answer, latest.values()), *map(_cited_watch, watched)]
 
     def _has(self, table: Table, refs: Sequence[str]) -> ColumnElement[bool]:
         return (table.c.namespace == self._namespace) & table.c.ref.in_(refs)
 
 
+def _cited_answer(row: Item) -> _Cited:
+    given = given_in(row)
+    return _Cited("answer", row, row.status, given, given)
+
+
 def _cited_watch(row: Item) -> _Cited:
+    if not row.baseline:
+        has_failed = row.answer and json.loads(row.answer)["status"] == "failed"
+        return _Cited("watch", row, "failed" if has_failed else "queued")
     at = json.loads(row.request)["at"]
     given = Given(Answer.model_validate(json.loads(row.baseline)), row.baseline_instant, at)
     latest = Given(Answer.model_validate(json.loads(row.answer)), row.instant, at)
-    return _Cited("watch", row, given, given if latest.answer.status == "failed" else latest)
+    return _Cited("watch", row, latest.answer.status, given, given if latest.answer.status == "failed" else latest)

@@ -2,7 +2,7 @@
 
 import json
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 from typing import NamedTuple
 
@@ -38,11 +38,20 @@ class Given(NamedTuple):
     reads: Sequence[KeyRead] = ()
 
 
+def is_pinned(request: Mapping[str, object]) -> bool:
+    """No later event can change the answer to such a question."""
+    return request["known_at"] is not None or request["position"] is not None
+
+
+def can_be_judged(answer: Answer) -> bool:
+    """A question that was not understood may be understood now, and only asking it again can tell."""
+    return answer.status != "failed" and bool(answer.query or answer.hops)
+
+
 def given_in(question: Item) -> Given | None:
     """None unless the stored question has an answer that later events can change."""
     request, answer = json.loads(question.request), as_answer(question)
-    is_pinned = request["known_at"] is not None or request["position"] is not None
-    if is_pinned or answer.position is None or answer.status == "failed":
+    if is_pinned(request) or answer.position is None or answer.status == "failed":
         return None
     reads = [KeyRead(**read) for read in json.loads(question.reads or "[]")]
     return Given(answer, question.due_at - int(answer.usage.seconds * SECOND), request["at"], reads)
@@ -59,8 +68,7 @@ def with_standing(ledger: Ledger, answers: Sequence[Answer]) -> list[StoredAnswe
             continue
         given = givens[answer.id]
         answer.revision = given and judges[answer.namespace].revision(given)
-        # A question that was not understood may be understood now, and only asking it again can tell.
-        if answer.revision or not given or answer.query or answer.hops:
+        if answer.revision or not given or can_be_judged(answer):
             answer.stands = answer.revision is None
     return stored
 
@@ -77,6 +85,12 @@ class Judge:
     def present(self, given: Given) -> Given | None:
         """The answer as it would be now. None if only asking again can give it."""
         return self._brought_to(given, self._now_for(given))
+
+    def revision_since(self, given: Given, position: int) -> Revision | None:
+        """How the answer has changed since the ledger was at that position."""
+        known = self._ledger.snapshot(self.now.namespace, position=position)
+        seen = self._brought_to(given, known.moved_to(Moment(self._now_for(given).at_micros)))
+        return seen and self.revision(seen)
 
     def revision(self, given: Given, latest: Given | None = None) -> Revision | None:
         """None while it stands. `latest` is a later answer to the same question."""

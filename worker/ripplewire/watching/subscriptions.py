@@ -40,6 +40,8 @@ class Subscriptions:
 
     def create(self, request: SubscriptionRequest, strict: bool = False, created_by: str | None = None) -> Subscription:
         """Alerts start with the next edit. `strict` is for the watch of a question."""
+        if not request.namespace.strip():
+            raise InvalidInput("namespace", "is empty")
         now = self._ledger.snapshot(request.namespace)
         topic = Topic(request.entity, request.entity_id, request.relation, request.source).checked(now)
         _check_kind(request, topic)

@@ -4,6 +4,7 @@ It is not refused, since a newer client may send one that this server does not k
 """
 
 from collections.abc import Iterator
+from typing import get_args, get_origin
 from urllib.parse import quote
 
 import structlog
@@ -30,32 +31,40 @@ class UnknownParameters:
 
         async def warned(message: Message) -> None:
             # The route is known only once the request has been routed.
-            if message["type"] == "http.response.start" and "endpoint" in scope and (warning := _warning(scope)):
-                log.warning(warning, method=scope["method"], route=getattr(scope.get("route"), "path", None))
-                MutableHeaders(scope=message).append("Warning", f'299 ripplewire "{warning}"')
+            if message["type"] == "http.response.start" and "endpoint" in scope:
+                for warning in _warnings(scope):
+                    log.warning(warning, method=scope["method"], route=getattr(scope.get("route"), "path", None))
+                    MutableHeaders(scope=message).append("Warning", f'299 ripplewire "{warning}"')
             await send(message)
 
         return await self._app(scope, receive, warned)
 
 
-def _warning(scope: Scope) -> str | None:
+def _warnings(scope: Scope) -> Iterator[str]:
     dependant = getattr(scope.get("route"), "dependant", None)
-    known = sorted(set(_parameters(dependant))) if dependant else []
-    unknown = [name for name in QueryParams(scope["query_string"]) if name not in known]
-    if not unknown:
-        return None
-    names = ", ".join(quote(name[:_LONGEST_NAME], safe="[]") for name in unknown[:_MOST_NAMED])
-    if len(unknown) > _MOST_NAMED:
-        names += f" and {len(unknown) - _MOST_NAMED} more"
-    return f"ignored unknown query parameter: {names}; this route takes {', '.join(known) or 'none'}"
+    known = dict(_parameters(dependant)) if dependant else {}
+    given = QueryParams(scope["query_string"])
+    if unknown := [name for name in given if name not in known]:
+        names = ", ".join(quote(name[:_LONGEST_NAME], safe="[]") for name in unknown[:_MOST_NAMED])
+        if len(unknown) > _MOST_NAMED:
+            names += f" and {len(unknown) - _MOST_NAMED} more"
+        yield f"ignored unknown query parameter: {names}; this route takes {', '.join(sorted(known)) or 'none'}"
+    single = (name for name, annotation in known.items() if not _takes_a_list(annotation))
+    if repeated := [name for name in single if len(set(given.getlist(name))) > 1]:
+        yield f"ignored all but the last value of the query parameter: {', '.join(repeated)}"
 
 
-def _parameters(dependant: Dependant) -> Iterator[str]:
+def _parameters(dependant: Dependant) -> Iterator[tuple[str, object]]:
+    """Each one's name and type."""
     for field in dependant.query_params:
         model = field.field_info.annotation
         if isinstance(model, type) and issubclass(model, BaseModel):  # It stands for its fields.
-            yield from (info.alias or name for name, info in model.model_fields.items())
+            yield from ((info.alias or name, info.annotation) for name, info in model.model_fields.items())
         else:
-            yield field.alias
+            yield field.alias, model
     for dependency in dependant.dependencies:
         yield from _parameters(dependency)
+
+
+def _takes_a_list(annotation: object) -> bool:
+    return get_origin(annotation) is list or any(map(_takes_a_list, get_args(annotation)))

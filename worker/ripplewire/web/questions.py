@@ -10,11 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ripplewire.core import Core
 from ripplewire.questions.requests import checked, with_default_strictness
+from ripplewire.watching.standing import with_standing
 from ripplewire.web.access import Caller, CallerDep
 from ripplewire.web.dependencies import CoreDep, Limit, Namespace
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.events import DEFAULT
 from ripplewire_producers.replies import Answer, QuestionRequest, QuestionStatus
+from ripplewire_producers.watches import StoredAnswer
 
 router = APIRouter(prefix="/v1/questions", tags=["questions"])
 
@@ -25,6 +27,10 @@ QuestionId = Annotated[str, Field(pattern=r"^[\w-]{1,100}$")]
 
 class Answers(BaseModel):
     questions: list[Answer]
+
+
+class StoredAnswers(BaseModel):
+    questions: list[StoredAnswer]
 
 
 class Batch(BaseModel):
@@ -62,18 +68,20 @@ def list_questions(
     status: QuestionStatus | None = None,
     limit: Limit = 100,
     before: Annotated[str | None, Query(description="The last `id` of the previous page.")] = None,
-) -> Answers:
-    """Questions, newest first."""
+) -> StoredAnswers:
+    """Questions, newest first, each saying whether its answer still stands."""
     caller.require("read", namespace)
-    return Answers(questions=core.questions.newest(namespace, status, limit, before))
+    return StoredAnswers(questions=with_standing(core.ledger, core.questions.newest(namespace, status, limit, before)))
 
 
 @router.get("/{id}")
-async def read_question(id: str, core: CoreDep, caller: CallerDep, wait: bool = False) -> Answer:
-    """A question's status and, once it is finished, its answer, thought and hops."""
+async def read_question(id: str, core: CoreDep, caller: CallerDep, wait: bool = False) -> StoredAnswer:
+    """A question's status and, once it is finished, its answer, its hops and whether it still stands."""
     answer = await run_in_threadpool(core.questions.get, id)
     caller.require("read", answer.namespace)
-    return await _finished(core, answer) if wait else answer
+    if wait:
+        answer = await _finished(core, answer)
+    return (await run_in_threadpool(with_standing, core.ledger, [answer]))[0]
 
 
 @router.post("/{id}/retry", status_code=202)
@@ -87,7 +95,8 @@ def retry_question(id: str, core: CoreDep, caller: CallerDep) -> Answer:
 
 def _submit(core: Core, caller: Caller, requests: list[QuestionRequest], ids: list[str] | None = None) -> list[Answer]:
     for request in requests:
-        caller.require("read", checked(request, core.settings.zone).namespace)
+        # An answer with a ref is kept for good, and takes the place of that ref's earlier one.
+        caller.require("write" if request.ref else "read", checked(request, core.settings.zone).namespace)
     requests = [with_default_strictness(request, core.settings.strict) for request in requests]
     added, answers = core.questions.submit(requests, ids)
     for request, answer in zip(requests, answers, strict=True):

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from ripplewire.watching.stale import Refs
 from ripplewire.web.access import CallerDep
@@ -15,10 +15,16 @@ router = APIRouter(prefix="/v1/stale", tags=["watches"])
 
 
 class RefRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     ref: Ref
     namespace: NamespaceName = DEFAULT
+
+
+class Correction(RefRequest):
+    position: int | None = Field(
+        default=None, ge=0, description="That of the list which you worked from. Refused if an answer changed since."
+    )
 
 
 @router.get("")
@@ -37,10 +43,10 @@ def list_stale(
 
 
 @router.post("/corrected")
-def mark_corrected(request: RefRequest, core: CoreDep, caller: CallerDep) -> SettledRef:
+def mark_corrected(request: Correction, core: CoreDep, caller: CallerDep) -> SettledRef:
     """Say that what the ref stands for is up to date. From now on it is compared with today's answers."""
     caller.require("write", request.namespace)
-    settled = Refs(core.ledger, request.namespace).mark_corrected(request.ref, core.questions)
+    settled = Refs(core.ledger, request.namespace).mark_corrected(request.ref, core.questions, request.position)
     core.broker.wake("answer", min(settled.answers, core.settings.answer_concurrency))
     return settled
 

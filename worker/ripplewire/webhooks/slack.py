@@ -37,12 +37,18 @@ def _of_watch(change: WatchChange) -> Iterator[str]:
 
 def _of_edit(edit: Edit, has_come: bool) -> Iterator[str]:
     changes = edit.changes or edit.changes_at_its_date
+    if edit.as_of:
+        yield f"{_when(edit, has_come)} {edit.as_of}:"
     yield from map(_of_change, changes[:_MOST_LINES])
     if len(changes) > _MOST_LINES:
         yield "Other facts changed too."
-    if edit.as_of:
-        yield f"In effect since {edit.as_of}" if has_come else f"As of {edit.as_of}"
     yield f"Cause: {_short(describe_edit(edit.event))}{_in(edit.event.namespace)}"
+
+
+def _when(edit: Edit, has_come: bool) -> str:
+    if has_come:
+        return "Now in effect, from"
+    return "Scheduled for" if edit.changes else "No present value changes. As of"
 
 
 def _of_change(change: Change) -> str:

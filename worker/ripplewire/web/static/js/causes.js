@@ -2,13 +2,16 @@
 
 import { h } from "./dom.js";
 import { evidenceLink } from "./evidence.js";
-import { nothing, transition } from "./parts.js";
+import { nothing, transition, when } from "./parts.js";
 
 /** For a watch's change, or a stale answer. With no new status, only asking again can give the new answer. */
 export function oldToNew(change) {
   const side = (text, status) => (text == null ? nothing(status ?? "ask again") : h("bdi", text));
   return h("p.watch-answer", transition(side(change.old, change.old_status), side(change.new, change.new_status)));
 }
+
+export const whenAndWhy = (revision, lead) =>
+  h("p.detail", revision.stale_from && [lead, when(revision.stale_from), " · "], cause(revision, "by a date of "));
 
 export function cause({ trigger, cause: event }, dated = "a date was reached: ") {
   if (!event) return trigger === "date" ? "time alone changes it" : "answered again";

@@ -1,12 +1,12 @@
 // The refs, such as articles, whose answers are now wrong or soon will be.
 
 import { get, inNamespace, request } from "./api.js";
-import { cause, oldToNew } from "./causes.js";
+import { oldToNew, whenAndWhy } from "./causes.js";
 import { button, writing } from "./controls.js";
 import { openForm } from "./dialog.js";
 import { h } from "./dom.js";
 import { number } from "./format.js";
-import { card, when } from "./parts.js";
+import { badge, card } from "./parts.js";
 import { href } from "./place.js";
 import { empty, region } from "./states.js";
 
@@ -16,23 +16,26 @@ const PAGE = 100;
 export function staleRefs(signal) {
   const body = h(".stack");
   let pages = 1;
+  let position;
 
   async function load(cancel) {
-    const found = { stale: [], upcoming: [], checked: 0 };
+    const found = { stale: [], upcoming: [], unchecked: [], checked: 0 };
     for (let page = 0; page < pages && found.next !== null; page++) {
       const more = await get("v1/stale", { limit: PAGE, cursor: found.next }, cancel);
+      if (page === 0) position = more.position;
       found.stale.push(...more.stale);
       found.upcoming.push(...more.upcoming);
+      found.unchecked.push(...more.unchecked);
       Object.assign(found, { checked: found.checked + more.checked, next: more.next });
     }
     return found;
   }
 
-  const settle = (verb, ref) => request("POST", `v1/stale/${verb}`, { body: inNamespace({ ref }) }).then(refresh);
+  const settle = (verb, fields) => request("POST", `v1/stale/${verb}`, { body: inNamespace(fields) }).finally(refresh);
 
   function forget(ref) {
     openForm(
-      { title: "Stop checking this ref?", verb: "Forget", kind: "danger", submit: () => settle("forget", ref) },
+      { title: "Stop checking this ref?", verb: "Forget", kind: "danger", submit: () => settle("forget", { ref }) },
       h("p.statement", ref),
       h("p.muted", "Its stored answers and watches stay, without it."),
     );
@@ -45,7 +48,7 @@ export function staleRefs(signal) {
         h(
           ".row-head",
           h("code", { dir: "auto" }, ref),
-          isStale && writing(button("Mark corrected", () => settle("corrected", ref), "small")),
+          isStale && writing(button("Mark corrected", () => settle("corrected", { ref, position }), "small")),
           writing(button("Forget", () => forget(ref), "small")),
         ),
         ofRef.map((item) => answerRow(item, isStale)),
@@ -60,8 +63,8 @@ export function staleRefs(signal) {
     return refresh();
   }
 
-  function draw({ stale, upcoming, checked, next }) {
-    if (!checked) {
+  function draw({ stale, upcoming, unchecked, checked, next }) {
+    if (!checked && !unchecked.length) {
       const how = "Give a watch or a question your own ref, such as an article’s id. It is listed here once it is wrong.";
       return h("section.card", empty("book", "Nothing has a ref yet", how));
     }
@@ -71,6 +74,7 @@ export function staleRefs(signal) {
         card("Now wrong", h("span.muted", `Answers checked: ${number(checked)}`), list(stale, true)),
         card("About to be", h("span.muted", "By a scheduled fact"), list(upcoming, false)),
       ),
+      unchecked.length > 0 && card("Not checked", h("span.muted", "No answer to judge"), list(unchecked, false)),
       h(".list-footer", next && button("Check more", showMore), button("Check again", () => refresh())),
     ];
   }
@@ -84,11 +88,7 @@ function answerRow(item, isStale) {
   return h(
     ".stale-answer",
     h("a.asked", { ...link, dir: "auto" }, item.question),
-    oldToNew(item),
-    h(
-      "p.detail",
-      item.stale_from && [isStale ? "Since " : "From ", when(item.stale_from), " · "],
-      cause(item, "by a date of "),
-    ),
+    item.status ? h("p.watch-answer", badge(item.status)) : oldToNew(item),
+    item.trigger && whenAndWhy(item, isStale ? "Since " : "From "),
   );
 }

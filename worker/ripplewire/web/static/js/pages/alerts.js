@@ -103,8 +103,8 @@ function subscriptionRow(subscription) {
   const about = [
     watch_id && h("a", { href: href("watches", { id: watch_id }), dir: "auto" }, question),
     (entity ?? entity_id) && entityLink(entity ?? entity_id, entity_id),
-    relation && h("bdi", relation),
-    source && h("span", "from ", h("bdi", source)),
+    relation && h("span", h("span.muted", "relation "), h("bdi", relation)),
+    source && h("span", h("span.muted", "source "), h("bdi", source)),
   ].filter(Boolean);
   const remove = () =>
     confirmDeleting("Unsubscribe", `v1/subscriptions/${encodeURIComponent(id)}`, "No more of its alerts are raised.");

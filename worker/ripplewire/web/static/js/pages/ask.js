@@ -1,6 +1,7 @@
 // Asking a question, and the questions asked before.
 
 import { get, inNamespace, request } from "../api.js";
+import { oldToNew, whenAndWhy } from "../causes.js";
 import { answerView, isFinished } from "../chain.js";
 import { DATE_EXAMPLE, button, checkbox, choice, dateInput, field, form, textInput, writing } from "../controls.js";
 import { fill, h } from "../dom.js";
@@ -68,13 +69,14 @@ function askForm(asked) {
       checkbox("strict", "Use only the ledger, never the model’s memory", Boolean(asked.strict)),
       h(
         "details.more",
-        { open: Boolean(asked.at || asked.known_at || asked.strategy) },
-        h("summary", "Clocks and strategy"),
+        { open: Boolean(asked.at || asked.known_at || asked.strategy || asked.ref) },
+        h("summary", "Clocks, strategy and ref"),
         h(
           ".field-row",
           clock("at", "True at", DATE_EXAMPLE),
           clock("known_at", "As known at"),
           field("Strategy", choice({ name: "strategy" }, STRATEGIES, asked.strategy)),
+          writing(field("Ref", textInput("ref", { value: asked.ref }), "Such as an article’s id.")),
         ),
       ),
     ),
@@ -83,7 +85,7 @@ function askForm(asked) {
 
 function showAnswer(element, id, asked, signal, onChange) {
   const path = `v1/questions/${encodeURIComponent(id)}`;
-  const [shown, age] = [h("div"), h("div")];
+  const [shown, age] = [h(".stack"), h("div")];
   let answer;
 
   function draw(reply) {
@@ -91,24 +93,27 @@ function showAnswer(element, id, asked, signal, onChange) {
     // The address of a question opened from the list has only its id.
     for (const name of ["strategy", "strict", "at", "known_at"]) if (answer[name]) asked[name] = answer[name];
     onChange(answer);
-    checkAge().catch(() => {});
-    const again = { question: answer.question, ...asked };
+    // Asking again under the ref would say that what it stands for has been corrected.
+    const again = { question: answer.question, ...asked, ref: undefined };
     const retry = () => request("POST", `${path}/retry`).then(refresh);
     if (answer.status === "failed") return answerView(answer, button("Retry", retry));
-    return answerView(
-      { ...asked, ...answer },
-      isFinished(answer) &&
-        !asked.at &&
-        !asked.known_at &&
-        writing(button("Watch this question", () => startWatching(again))),
-    );
+    const canBeWatched = isFinished(answer) && !asked.at && !asked.known_at;
+    return [
+      standing(answer, () => ask(again)),
+      answerView(
+        { ...asked, ...answer },
+        canBeWatched && writing(button("Watch this question", () => startWatching({ ...again, ref: answer.ref }))),
+      ),
+    ];
   }
 
   /** An answer is a record of one moment, and must not pass for the present once the ledger has moved on. */
   async function checkAge() {
-    if (answer?.position == null || asked.known_at || age.firstChild) return;
+    await refresh();
+    if (answer?.stands != null) return fill(age);
+    if (answer?.position == null || age.firstChild) return;
     const { edits, next } = await get("v1/edits", { after: answer.position, limit: 1 }, signal);
-    const again = button("Ask again", () => ask({ question: answer.question, ...asked }), "link");
+    const again = button("Ask again", () => ask({ question: answer.question, ...asked, ref: undefined }), "link");
     if (edits.length || next)
       fill(age, notice("info", "Edits have been recorded since this answer, and may have changed it. ", again));
   }
@@ -118,6 +123,12 @@ function showAnswer(element, id, asked, signal, onChange) {
   repeat(checkAge, 3000, signal);
   listen("edited", () => checkAge().catch(() => {}), signal);
   fill(element, age, shown);
+}
+
+function standing({ revision }, askAgain) {
+  if (!revision) return null;
+  const again = button("Ask again", askAgain, "link");
+  return notice("warn", "This answer no longer stands. ", again, oldToNew(revision), whenAndWhy(revision, "Since "));
 }
 
 function recentCard(questions, shownId) {
@@ -139,7 +150,9 @@ function recentCard(questions, shownId) {
         { href: href("ask", { id: answer.id }), "aria-current": answer.id === shownId && "true" },
         h("span", { dir: "auto" }, answer.question),
         h("span.outcome", answer.status === "answered" ? h("bdi", answer.answer) : badge(answer.status)),
-        h("span.muted", answer.hops.length > 0 && counted(answer.hops.length, "hop")),
+        answer.revision
+          ? badge("unknown", "No longer stands")
+          : h("span.muted", answer.hops.length > 0 && counted(answer.hops.length, "hop")),
       ),
     );
   return card("Asked before", h("span.muted", "As answered at the time"), h("ul.rows.linked", questions.map(row)));
