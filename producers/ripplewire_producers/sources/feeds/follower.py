@@ -43,8 +43,9 @@ class FeedFollower:
         except InvalidInput as error:
             raise SourceTrouble(f"{self._feed.name} {error}") from None
         known = self._checkpoint.state.get("items", {})
-        current = {item.id: digest(item.text) for item in items}
-        fresh = [item for item in items if known.get(item.id) != current[item.id]]
+        # An id is often an address with a name in it, and erasure must leave none in the data folder.
+        current = {digest(item.id): digest(item.text) for item in items}
+        fresh = [item for item in items if known.get(digest(item.id)) != current[digest(item.id)]]
         for item in fresh:
             self._client.send_report(
                 item.text, id=item.id, time=item.time, url=item.url, namespace=self._namespace, source=self._source
