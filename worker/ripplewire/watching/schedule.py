@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 from sqlalchemy import BigInteger, bindparam, case, delete, func, literal, select, update
 
+from ripplewire.ledger.clock import Clock
 from ripplewire.storage.database import Database
 from ripplewire.watching.changes import ChangeLog
 from ripplewire.watching.dependencies import Dependency
 from ripplewire.watching.tables import dependencies, watches
 from ripplewire.webhooks.outbox import Outbox
 from ripplewire.work.marks import Marks, marks
-from ripplewire.work.queue import Item, LeasedQueue
+from ripplewire.work.queue import TOO_FAR_AHEAD, Item, LeasedQueue
 from ripplewire_producers.moments import SECOND, now_micros
 from ripplewire_producers.replies import Answer
 from ripplewire_producers.watches import WatchChange
@@ -124,6 +125,19 @@ class Schedule(LeasedQueue):
             if change := refreshed.change:
                 self._changes.append(connection, change)
                 self._outbox.add_change(connection, change)
+
+    def _left_ahead(self, now: int) -> list[str]:
+        """A watch may be due far ahead. It must not have been touched there, nor answered as of then unasked."""
+        limit = Clock(self._database).present().now + TOO_FAR_AHEAD
+        is_ahead = (watches.c.instant > limit) | (watches.c.touched_at > limit)
+        rows = self._database.rows(
+            select(*watches.c["id", "request", "touched_at"], watches.c.answer.is_(None)).where(is_ahead)
+        )
+        return [
+            watch_id
+            for watch_id, request, touched_at, is_unanswered in rows
+            if is_unanswered or (touched_at or 0) > limit or not json.loads(request).get("at")
+        ]
 
 
 def _dependency_rows(watch: Item, some: Collection[Dependency]) -> list[dict[str, str]]:

@@ -14,7 +14,8 @@ from ripplewire.webhooks.receivers import NAMED, Receiver
 from ripplewire.webhooks.replies import Delivery, DeliveryStatus
 from ripplewire.webhooks.tables import deliveries, receivers, subscriptions
 from ripplewire.work.marks import Marks, marks
-from ripplewire_producers.moments import Moment, now_micros
+from ripplewire.work.queue import TOO_FAR_AHEAD
+from ripplewire_producers.moments import SECOND, Moment, now_micros
 from ripplewire_producers.replies import Reply
 from ripplewire_producers.submissions import new_id
 from ripplewire_producers.watches import WatchChange
@@ -25,6 +26,7 @@ _GONE_PROBLEM = "the receiver answered 410 Gone, so nothing more is sent to it"
 # The ledger holds edits for as long as need be, so only this many are copied out for a slow receiver.
 _MOST_PENDING_EDITS = 1_000
 _EDITS_AT_ONCE = 200
+_BEYOND_ANY_PAUSE = 2 * 86_400 * SECOND
 _IS_PENDING = deliveries.c.status == "pending"
 _SETTLE = update(deliveries).where(deliveries.c.number == bindparam("delivery"))
 _COUNT_ALERTS = (
@@ -165,6 +167,15 @@ class Outbox:
             connection.execute(delete(marks).where(gone))
             again = undelivered.values(status="pending", attempts=0, due_at=now_micros(), problem=None)
             return connection.execute(again).rowcount
+
+    def rewind(self) -> None:
+        """After the clock is put back, no message waits for it to catch up."""
+        now = now_micros()
+        is_ahead = _IS_PENDING & (deliveries.c.created_at > now + TOO_FAR_AHEAD)
+        is_ahead |= _IS_PENDING & (deliveries.c.due_at > now + _BEYOND_ANY_PAUSE)
+        if self._database.rows(select(deliveries.c.number).where(is_ahead).limit(1)):
+            with self._database.write(LOCK) as connection:
+                connection.execute(update(deliveries).where(is_ahead).values(created_at=now, due_at=now))
 
     def drop_unsent(self, connection: Connection, receiver: Receiver) -> None:
         unsent = (deliveries.c.status != "delivered") & (deliveries.c.receiver_key == receiver.key)

@@ -12,6 +12,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, Table, Update, func, select, update
 
 from ripplewire.storage.database import Database
+from ripplewire_producers.batching import batched
 from ripplewire_producers.moments import SECOND, now_micros
 from ripplewire_producers.text import storable
 
@@ -21,6 +22,9 @@ LEASE = 10 * SECOND
 RENEW_SECONDS = 2.0
 # Calls of `recover` in a row that must find a lease lapsed. Between them, a living holder has two turns to renew it.
 SIGHTINGS = 3
+# No lease or pause is this long, so a time further ahead was written before the clock was put back.
+TOO_FAR_AHEAD = 60 * SECOND
+_REWIND_SECONDS = 10
 
 
 class LeasedQueue:
@@ -38,6 +42,7 @@ class LeasedQueue:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._sightings: dict[str, int] = {}
+        self._next_rewind = 0.0
         if "status" in self.table.c:
             self._is_waiting, self._is_held = self.table.c.status == "queued", self.table.c.status == "running"
             self._waiting, self._held = {"status": "queued"}, {"status": "running"}
@@ -93,6 +98,9 @@ class LeasedQueue:
         itself able to write at once, and any other call starts the count again.
         """
         earlier, self._sightings = self._sightings, {}
+        if time.monotonic() >= self._next_rewind:
+            self._rewind()
+            self._next_rewind = time.monotonic() + _REWIND_SECONDS
         columns, now, began = self.table.c, now_micros(), time.monotonic()
         lapsed = select(columns.id).where(self._is_held, columns.due_at < now)
         if not self._database.rows(lapsed.limit(1)):
@@ -108,6 +116,21 @@ class LeasedQueue:
                 crashed = {**self._waiting, "claim": None, "due_at": 0, "crashes": columns.crashes + 1}
                 connection.execute(update(self.table).where(self._is_held, columns.claim.in_(dead)).values(crashed))
         self._sightings = sightings
+
+    def _rewind(self) -> None:
+        """After the clock is put back, no item waits for it to catch up."""
+        columns, now = self.table.c, now_micros()
+        is_leased_too_long = self._is_held & (columns.due_at > now + TOO_FAR_AHEAD)
+        if self._database.rows(select(columns.id).where(is_leased_too_long).limit(1)):
+            self._update(is_leased_too_long, due_at=now + LEASE)
+        for ids in batched(self._left_ahead(now), 1_000):
+            since = {self.since_column: None} if self.since_column else {}
+            self._update(self._is_waiting, columns.id.in_(ids), due_at=now, **since)
+
+    def _left_ahead(self, now: int) -> list[str]:
+        """The waiting items that a clock which was ahead has left behind."""
+        query = select(self.table.c.id).where(self._is_waiting, self.table.c.due_at > now + TOO_FAR_AHEAD)
+        return [row.id for row in self._database.rows(query)]
 
     def _settle(self, item: Item, values: Mapping[str, Any]) -> None:
         with self._database.write(self.lock) as connection:
