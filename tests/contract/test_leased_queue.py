@@ -49,9 +49,11 @@ class Items:
         return Runner(replace(kind, **changes), quarantine or Quarantine(), threading.Event())
 
     def attempt(self, item):
+        write = self.write_of(item)  # A watch stores its dependencies here, and that is not its final write.
+        work = self.work  # A test may replace it as soon as it sees the try.
         self.tries.append(item.id)
-        self.work()
-        return self.write_of(item)
+        work()
+        return write
 
     def fail(self, item, reason):
         self.queue.fail(item, reason)
