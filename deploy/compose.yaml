@@ -103,9 +103,10 @@ services:
     <<: *service
     image: redis:7.4.12-alpine
     # "Accepted" means on disk, and a full Redis must refuse events instead of dropping them.
+    # A rewrite in the binary form would keep erased stream entries.
     command: [
       redis-server, --requirepass, "${REDIS_PASSWORD:?run deploy/new-secrets}",
-      --appendonly, "yes", --appendfsync, always, --save, "",
+      --appendonly, "yes", --appendfsync, always, --save, "", --aof-use-rdb-preamble, "no",
       --maxmemory, 2gb, --maxmemory-policy, noeviction,
     ]
     environment:

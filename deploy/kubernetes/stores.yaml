@@ -21,9 +21,10 @@ spec:
         - name: redis
           image: redis:7.4.12-alpine
           # "Accepted" means on disk, and a full Redis must refuse events instead of dropping them.
+          # A rewrite in the binary form would keep erased stream entries.
           args: [
             redis-server, --requirepass, $(REDISCLI_AUTH),
-            --appendonly, "yes", --appendfsync, always, --save, "",
+            --appendonly, "yes", --appendfsync, always, --save, "", --aof-use-rdb-preamble, "no",
             --maxmemory, 2gb, --maxmemory-policy, noeviction,
           ]
           env:
