@@ -14,6 +14,9 @@ const SOURCE = "console";
 export const statement = ({ subject, subject_id, relation, object, object_id }) =>
   h("p.statement", h("bdi", subject ?? subject_id), h("bdi.relation", relation), h("bdi", object ?? object_id));
 
+export const embargoField = () =>
+  field("Embargo until", dateInput("embargo_until", { placeholder: "No embargo" }), "Such as 2030-05-01T09:00Z");
+
 export function addFact(known = {}) {
   const ids = {};
   const input = (name, more) => textInput(name, { value: known[name], ...more });
@@ -51,7 +54,7 @@ export function addFact(known = {}) {
       field("True from", dateInput("valid_from"), DATE_EXAMPLE),
       field("True until", dateInput("valid_to", { placeholder: "Further notice" })),
     ),
-    field("Embargo until", dateInput("embargo_until", { placeholder: "No embargo" }), "Such as 2030-05-01T09:00Z"),
+    embargoField(),
     h(
       "details.more",
       h("summary", "Source, evidence and ids"),

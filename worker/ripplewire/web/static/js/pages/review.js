@@ -5,6 +5,7 @@ import { bulkSelection, sayApproved } from "../bulk-approval.js";
 import { DATE_EXAMPLE, button, choice, dateInput, field, tabs, textInput, writing } from "../controls.js";
 import { openForm } from "../dialog.js";
 import { h } from "../dom.js";
+import { embargoField } from "../editing.js";
 import { evidenceLink } from "../evidence.js";
 import { counted, moment, sentence } from "../format.js";
 import { repeat } from "../pacing.js";
@@ -167,8 +168,8 @@ function correct(proposal) {
 
 function newReport() {
   async function submit(fields) {
-    const { id } = await request("POST", "v1/reports", { body: inNamespace(fields) });
-    go(href("review", { report: id }));
+    const { id, status } = await request("POST", "v1/reports", { body: inNamespace(fields) });
+    go(status === "embargoed" ? href("desk", { show: "embargoes" }) : href("review", { report: id }));
   }
   openForm(
     { title: "Read a report", verb: "Propose edits", submit },
@@ -182,6 +183,7 @@ function newReport() {
       field("Source (optional)", textInput("source")),
       field("Page (optional)", textInput("url", { placeholder: "https://" })),
     ),
+    embargoField(),
   );
 }
 
