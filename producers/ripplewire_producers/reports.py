@@ -1,17 +1,13 @@
 """Reports, which are sentences or short articles, and the events that are proposed from them."""
 
 import re
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.replies import Fact, Reply
-from ripplewire_producers.submissions import new_id
 from ripplewire_producers.text import check_storable
-
-if TYPE_CHECKING:
-    from ripplewire_producers.client import Client
 
 REPORT_CHARACTERS = 20_000
 MOST_DECISIONS = 1_000
@@ -191,10 +187,3 @@ class Report(Reply):
 
 def is_web_link(text: str) -> bool:
     return bool(re.fullmatch(r"https?://[^\x00-\x1f]+", text, re.I))
-
-
-def send_report(client: "Client", **fields: str | None) -> Report:
-    """Queue a report for extraction. Takes the fields of `ReportRequest`."""
-    # An id chosen here makes a resent request a duplicate.
-    body = {"id": new_id()} | {name: value for name, value in fields.items() if value is not None}
-    return Report.model_validate(client.request("POST", "/v1/reports", json=body, resend=True))

@@ -40,7 +40,7 @@ def publish_text(
     as_json: AsJson = False,
 ) -> None:
     """Have the model propose events from plain text. They wait for `ripplewire review`."""
-    from ripplewire_producers.reports import Report, send_report
+    from ripplewire_producers.reports import Report
     from ripplewire_producers.sources.dates import iso_date
 
     if (text is None) == (file is None):
@@ -48,8 +48,10 @@ def publish_text(
     if file or text == "-":
         text = _read(file or "-")
     client, reported = connect(url), time and iso_date(time, "--time")
-    origin = {"source": source, "id": item, "url": link, "namespace": namespace}
-    report = send_report(client, text=text, time=reported, embargo_until=embargo_until, **origin)
+    source = source or "default"
+    report = client.send_report(
+        text, namespace=namespace, source=source, id=item, time=reported, url=link, embargo_until=embargo_until
+    )
     while wait and not report.finished:
         known = report.reason
         report = Report.model_validate(client.get(f"/v1/reports/{report.id}", namespace=namespace, wait=True))
