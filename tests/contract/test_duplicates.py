@@ -38,6 +38,7 @@ def test_names_that_are_alike(alike, names):
         (alike_entities, "Austria|Australia|Niger|Nigeria|Iran|Iraq|Sudan|South Sudan"),
         (alike_entities, "-1.5 bn|15 bn|$15 bn|BB|BB-|Version 1.11|Version 11.1"),
         (alike_entities, "B. Lind|Bo Lind|Bea Lind"),
+        (alike_entities, "Elm Ridge|Elm Ridge; Port Merrow"),
         (alike_relations, "CEO|CEO of|owns|owned by|employer|employee|founder|founded|revenue 2023|revenue 2024"),
     ],
 )
@@ -74,3 +75,16 @@ def test_the_ledger_speaks_for_and_against_and_a_settled_pair_is_not_listed_agai
     assert found() == {}
     snapshot = shared_ledger.snapshot(namespace)
     assert [fact.object for fact in snapshot.read(snapshot.entity("Acme"), "CEO").facts] == ["Bo"]
+
+
+def test_names_that_are_alike_by_chance_in_different_columns_are_not_listed(shared_ledger, namespace):
+    rows = [(f"Firm {number}", f"F{number}", f"Town {number}") for number in range(10)]
+    rows += [("Osprey", "OSP", "Port Merrow"), ("Tern", "ER", "Port Merow")]
+    rows += [("Halden", "HLD", "Elm Ridge"), ("Quillon", "QLN", "Ospreys")]
+    shared_ledger.record(
+        fact(name, relation, value, namespace=namespace)
+        for name, ticker, town in rows
+        for relation, value in (("ticker", ticker), ("town", town))
+    )
+    duplicates = find_duplicates(shared_ledger.snapshot(namespace), None, 99).duplicates
+    assert [{pair.one.name, pair.other.name} for pair in duplicates] == [{"Port Merrow", "Port Merow"}]

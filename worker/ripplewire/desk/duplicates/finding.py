@@ -6,7 +6,8 @@ from itertools import combinations
 from typing import Literal, get_args
 
 from ripplewire.desk.duplicates.census import Census, Item, take_census
-from ripplewire.desk.duplicates.likenesses import Alike, Hint, alike_entities, alike_relations
+from ripplewire.desk.duplicates.likenesses import SAME, Alike, Hint, alike_entities, alike_relations
+from ripplewire.desk.duplicates.roles import Roles
 from ripplewire.ledger.cursors import check_page_size
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire_producers.desk import Duplicate, Duplicates, DuplicateSide
@@ -29,11 +30,19 @@ def find_duplicates(snapshot: Snapshot, kind: Kind | None, limit: int) -> Duplic
     census = take_census(snapshot)
     found: list[Duplicate] = []
     if kind != "relation":
-        found += _weighed(snapshot, census, "entity", _pairs(census.entities.values(), alike_entities))
+        found += _weighed(snapshot, census, "entity", _entity_pairs(census))
     if kind != "entity":
         found += _weighed(snapshot, census, "relation", _pairs(census.relations.values(), alike_relations))
     found.sort(key=lambda pair: (-pair.score, -pair.one.events - pair.other.events, pair.one.name, pair.other.name))
     return Duplicates(position=snapshot.position, duplicates=found[:limit], total=len(found))
+
+
+def _entity_pairs(census: Census) -> Iterator[Pair]:
+    """Among many names, some are alike by chance. So only equal names count between different kinds."""
+    roles = Roles(census.entities.values())
+    for one, other, hint in _pairs(census.entities.values(), alike_entities):
+        if hint is SAME or not roles.are_of_different_kinds(one, other):
+            yield one, other, hint
 
 
 def _pairs(items: Iterable[Item], alike: Callable[[Iterable[str]], Iterator[Alike]]) -> list[Pair]:

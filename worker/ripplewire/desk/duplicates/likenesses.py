@@ -66,8 +66,10 @@ def alike_relations(names: Iterable[str]) -> Iterator[Alike]:
 
 
 def _is_a_name(name: str) -> bool:
-    """Signs and points matter in figures and ratings: -1.5% is not 15%, nor BB- BB."""
-    return len(name) <= _LONGEST_NAME and any(map(str.isalpha, name)) and not _FIGURE.match(name)
+    """Signs and points matter in figures and ratings: -1.5% is not 15%, nor BB- BB. A semicolon makes a list."""
+    if len(name) > _LONGEST_NAME or "; " in name:
+        return False
+    return any(map(str.isalpha, name)) and not _FIGURE.match(name)
 
 
 def _relation_words(name: str) -> list[str]:
