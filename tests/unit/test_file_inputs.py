@@ -11,6 +11,7 @@ import pytest
 
 from ripplewire_producers import InvalidInput
 from ripplewire_producers.events import parse_event
+from ripplewire_producers.moments import END_OF_TIME
 from ripplewire_producers.sources.files.columns import ColumnMap
 from ripplewire_producers.sources.files.content import open_content
 from ripplewire_producers.sources.files.number_formats import number_text
@@ -254,3 +255,17 @@ def test_the_last_second_of_the_calendar_is_open_in_a_zone_where_it_would_overfl
 def test_na_is_an_id_in_a_wide_table():
     rows = read("Code,Name,Seat\nNA,Namibia,Windhoek\nN/A,Kosovo,Pristina\n", columns=WideColumns("Name", "Code"))
     assert [row.value.get("subject_id") for row in rows] == ["NA", None]
+
+
+@pytest.mark.parametrize(("last_row", "is_remarked"), [(",Grand Total,9", True), ("7,Total,9", False)])
+def test_a_row_that_may_be_a_sum_is_kept_and_pointed_out(last_row, is_remarked):
+    rows, remarks = opened(f"Id,Name,Staff\n1,Acme,4\n{last_row}\n", columns=WideColumns("Name", "Id"))
+    assert (objects(rows), any("if it is a sum" in remark for remark in remarks)) == (["4", "9"], is_remarked)
+
+
+@pytest.mark.parametrize("end", ["99991231", "12/31/9999 11:59 PM", "31-DEC-9999", "9999-12-31 23:59:59-05", "2958465"])
+def test_the_year_9999_is_open_however_it_is_written(end):
+    [row] = read(f"subject,relation,object,from,to\nAcme,CEO,Bo,2020,{end}\n")
+    assert row.problem is None
+    valid_to = parse_event(row.value, ZoneInfo("America/New_York")).valid_to
+    assert valid_to is None or valid_to.micros >= END_OF_TIME

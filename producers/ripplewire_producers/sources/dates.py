@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Literal
 
 from ripplewire_producers.errors import InvalidInput
-from ripplewire_producers.moments import parse_moment
+from ripplewire_producers.moments import parse_end, parse_moment
 
 DateOrder = Literal["dmy", "mdy"]
 
@@ -27,7 +27,7 @@ _CLOCK = re.compile(
 )
 _YEAR_LAST = re.compile(r"(\d\d?) ?([./-]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)\.?")
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[./年-] ?(\d\d?)(?: ?[./月-] ?(\d\d?))?[.月日]?")
-_UNSEPARATED = re.compile(r"([12]\d{3})(\d\d)(\d\d)")
+_UNSEPARATED = re.compile(r"([12]\d{3}|9999)(\d\d)(\d\d)")
 _YEAR_AS_FLOAT = re.compile(r"(\d{4})\.0")
 _MONTH_AND_YEAR = re.compile(r"(\d\d?)[./-](\d{4})")
 _SERIAL = re.compile(r"(\d{5}|2958465)([.,]\d+)?")  # The long one is the last day of 9999.
@@ -85,7 +85,10 @@ def iso_date(written: str, field: str, order: DateOrder | None = None, years_fro
     except (ValueError, OverflowError):
         result = ""
     try:
-        parse_moment(result)
+        if field == "valid_to":
+            parse_end(result, UTC, None)  # West of Greenwich, the last second of 9999 is past the calendar.
+        else:
+            parse_moment(result)
     except InvalidInput:
         raise InvalidInput(field, f"{written[:60]!r} is not a date; write it like 2024-05-01 or 1 May 2024") from None
     return result

@@ -12,6 +12,7 @@ from ripplewire_producers.text import match_key
 # Matched with their case, and without "NA" and "None", which are also a country's code and an answer.
 _PLACEHOLDERS = frozenset({"NULL", "null", "NaN", "nan", "NaT", "N/A", "n/a", "#N/A", "\\N", "-", "--", "–", "—"})
 _FORMULA_ERROR = re.compile(r"#(DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!)")
+_SUM = re.compile(r"(grand |sub-?)?(totals?|sum):?", re.IGNORECASE)
 _OF_EACH_CELL = ("relation", "object", "object_id", "id", "op", "target", "target_source", "target_id")
 
 
@@ -131,6 +132,8 @@ class Unpivoter:
         self._seen.add(identity)
         if is_repeated:
             self._remark_once("rows with the same key are one entity, which has the values of them all", row)
+        if _SUM.fullmatch(entity):  # It may also be a company.
+            self._remark_once(f"{shared['subject']!r} is read as an entity; if it is a sum, delete its row", row)
         begun = set()
         for relation, value in values:
             event = shared | {"relation": relation}
