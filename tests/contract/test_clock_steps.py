@@ -56,6 +56,7 @@ def test_now_follows_the_true_clock_and_a_later_edit_wins_for_good(desk, set_clo
     receipts = desk.publish(ceo("Cy"), ceo("Right", subject="Bolt", valid_from="2020"))
     assert [receipt.superseded_by for receipt in receipts] == [None, None]
     assert (desk.values(), desk.values("Bolt"), other.values()) == (["Cy"], ["Right"], ["Old"])
+    assert [version.status for version in desk.history().versions] == ["current", "superseded", "superseded"]
     assert "stepped back" in desk.ledger.clock.describe_skew()
     assert "Positions 3 to 5" in desk.ledger.clock.describe_skew()
     assert [change.new[0].object for change in desk.diff("2021").changes] == ["Cy"]

@@ -76,7 +76,12 @@ def spans_of(snapshot: Snapshot, fetched: Iterable[Recorded]) -> dict[int, Span]
 
 def _last_of_their_keys(snapshot: Snapshot, fetched: Sequence[Recorded]) -> set[int]:
     """The usual event needs no fold. Without aliases or ids, one query finds all such."""
-    positions = [event.position for event in fetched if not snapshot.rules.inverse_of(event.relation_key)]
+    restamped = snapshot.log.steps.ahead  # Their stored dates are not the ones that count.
+    positions = [
+        event.position
+        for event in fetched
+        if event.position not in restamped and not snapshot.rules.inverse_of(event.relation_key)
+    ]
     if not positions or not snapshot.identities.is_plain:
         return set()
     return set(positions) - {row[0] for row in snapshot.log.rows(_WITH_LATER_EVENTS, positions=positions)}
