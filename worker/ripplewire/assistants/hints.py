@@ -21,6 +21,10 @@ def is_doubtful(query: Query, answer: Answer) -> bool:
 
 
 async def hints_for(client: AsyncClient, namespace: str, query: Query) -> list[str]:
+    if namespace not in (others := await client.namespaces()):
+        return [
+            f"The namespace {namespace!r} is empty. Those with facts are: {_quoted(others[:_MOST_LISTED]) or 'none'}."
+        ]
     relations = [pattern.relation for pattern in query.match if not is_variable(pattern.relation)]
     names = [name for name in _names_in(query) if not is_variable(name) and any(map(str.isalpha, name))]
     terms = list(dict.fromkeys([*relations, *names]))[:_MOST_LOOKED_UP]
@@ -31,7 +35,7 @@ async def hints_for(client: AsyncClient, namespace: str, query: Query) -> list[s
             stored = [relation.name for relation in (await client.describe(namespace=namespace)).relations]
             near = [relation.name for relation in description.relations]
             listed = list(dict.fromkeys(near + stored))[:_MOST_LISTED]
-            hints.append(f"{term!r} is not a stored relation. Those stored include: {_quoted(listed) or 'none'}.")
+            hints.append(f"{term!r} is not a stored relation. Those stored include: {_quoted(listed)}.")
         if term in names and (hint := about_a_name(term, description)):
             hints.append(hint)
     for index, pattern in enumerate(query.match):

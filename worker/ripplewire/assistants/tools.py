@@ -24,7 +24,11 @@ async def describe(client: AsyncClient, namespace: str, given: arguments.Describ
     relations = {relation.name: list(map(_example, relation.examples)) for relation in found.relations}
     usual = {relation.name: relation.usual_values for relation in found.relations if relation.usual_values}
     if given.name:
-        nothing = None if found.entities or relations else "Nothing stored is like this name."
+        nothing = (
+            None
+            if found.entities or relations
+            else "Nothing stored is like it. With no `name`, this lists every relation."
+        )
         entities = list(map(_entity, found.entities))
         return {"entities": entities, "relations": relations, "usual_values": usual, "note": nothing}
     return {
@@ -70,7 +74,7 @@ async def history(client: AsyncClient, namespace: str, given: arguments.ReadHist
     found = await client.describe(given.subject, namespace=namespace)
     hint = about_a_name(given.subject, found)
     return {
-        "note": hint or "No such facts have this subject.",
+        "note": hint or "No such fact is recorded. `subject_of` lists the relations that it has.",
         "entities": [] if hint else [_entity(found.entities[0])],
     }
 

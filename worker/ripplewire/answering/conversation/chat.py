@@ -7,7 +7,7 @@ from functools import cache, partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from ripplewire.answering.conversation.following import Earlier, understand
+from ripplewire.answering.conversation.following import Earlier, is_an_aside, understand
 from ripplewire.answering.conversation.improvising import improvise
 from ripplewire.answering.conversation.telling import MODELS_MARK, body_of, mentions, position_in
 from ripplewire.answering.conversation.turns import Desk, Turn
@@ -43,21 +43,23 @@ class Chat:
         """`prompt` has the conversation, and ends with the user's message. Raises as `Engine.answer` does."""
         began, spent = time.monotonic(), list[Usage]()
         desk_at = partial(self._desk, request=request, deadline=deadline, spent=spent)
-        exchanges = _exchanges(prompt.messages)[-_EXCHANGES_RECALLED:]
+        desk, exchanges = desk_at(snapshot), _exchanges(prompt.messages)[-_EXCHANGES_RECALLED:]
 
         @cache
         def turn_at(index: int) -> Turn | None:
             if index < 0:
                 return None
             said, reply = exchanges[index]
-            if reply.startswith(MODELS_MARK):
-                return Turn(said[:_LONGEST_QUESTION])
+            earlier = partial(turn_at, index - 1)
             # "He" is whom we named then, whoever holds the post by now.
             position = min(position_in(reply) or snapshot.position, snapshot.position)
             then = self.ledger.snapshot(snapshot.namespace, position=position)
-            return _as_told(_turn(said, partial(turn_at, index - 1), desk_at(then)), reply)
+            if reply.startswith(MODELS_MARK):
+                turn = Turn(said[:_LONGEST_QUESTION])
+            else:
+                turn = _as_told(_turn(said, earlier, desk_at(then)), reply)
+            return earlier() if is_an_aside(turn, said[:_LONGEST_QUESTION], desk) else turn
 
-        desk = desk_at(snapshot)
         outcome = _turn(prompt.messages[-1]["content"], partial(turn_at, len(exchanges) - 1), desk).outcome
         if outcome is None:
             outcome = improvise(

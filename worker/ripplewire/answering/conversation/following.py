@@ -8,22 +8,24 @@ from itertools import islice
 from ripplewire.answering.conversation.referents import Referent, people_among, referents_for, written
 from ripplewire.answering.conversation.routing import answered, relation_words, route
 from ripplewire.answering.conversation.steps import step
-from ripplewire.answering.conversation.turns import Desk, Turn, not_followed, taken_to_mean
+from ripplewire.answering.conversation.turns import NOT_FOLLOWED, Desk, Turn, not_followed, taken_to_mean
 from ripplewire.answering.conversation.words import (
     Opening,
     Pronoun,
+    asks_twice,
     is_a_whole_question,
     is_open_ended,
     names_in,
     opening_of,
     other_words,
+    preamble_and_question,
     pronouns_in,
     with_name_replaced,
 )
 from ripplewire.answering.naming import Name
 from ripplewire.answering.reading import Question, without_dates
 from ripplewire.language.cues import BINDING, Cue
-from ripplewire.language.wording import PREPOSITIONS, tokenize
+from ripplewire.language.wording import PREPOSITIONS, label_words, stem, tokenize
 from ripplewire.ledger import refs
 
 Earlier = Callable[[], Turn | None]
@@ -35,11 +37,16 @@ _MENTIONS_READ = 200
 
 
 def understand(message: str, earlier: Earlier, desk: Desk) -> Turn:
+    if (parts := preamble_and_question(message)) and _only_sets_the_scene(scene := desk.read(parts[0])):
+        names_something = any(name.stored for name in names_in(scene))
+        return understand(parts[1], (lambda: Turn(scene.text)) if names_something else earlier, desk)
     opening = opening_of(message)
     question = desk.read(opening.rest)
     if is_open_ended(question) or not question.tokens:
         return Turn(question.text)
     is_whole = is_a_whole_question(question) and not opening.is_what_about
+    if is_whole and asks_twice(question) and relation_words(question, desk):
+        return not_followed(question.text, "it holds several questions; ask one at a time")
     pronoun = _outside_pronoun(question, desk) if is_whole else None
     if is_whole and not pronoun and any(name.sure for name in question.names):
         return route(opening.rest, desk)
@@ -56,6 +63,24 @@ def understand(message: str, earlier: Earlier, desk: Desk) -> Turn:
     if previous and previous.outcome:
         return _with_no_name(question, previous, desk)
     return route(opening.rest, desk)
+
+
+def is_an_aside(turn: Turn, message: str, desk: Desk) -> bool:
+    """Whether a follow-up looks past this turn, as it does past "thanks" and past one that led nowhere."""
+    if turn.choices:
+        return False
+    question = desk.read(opening_of(message).rest)
+    if question.dates or any(name.sure for name in question.names):
+        return False
+    if turn.answer:
+        is_past_the_end = turn.is_a_step and turn.answer.status == "unknown"
+        return is_past_the_end or (turn.answer.reason or "").startswith(NOT_FOLLOWED)
+    return any(pronouns_in(question)) or len(other_words(question, [])) <= 1
+
+
+def _only_sets_the_scene(preamble: Question) -> bool:
+    """A date or a condition there would be part of the question."""
+    return not (preamble.dates or preamble.figures or preamble.said(*BINDING - {Cue.ABOUT}))
 
 
 def _outside_pronoun(question: Question, desk: Desk) -> Pronoun | None:
@@ -82,13 +107,15 @@ def _chosen(reply: Question, previous: Turn) -> str | None:
 
 def _with_a_pronoun(question: Question, pronoun: Pronoun, previous: Turn | None, desk: Desk) -> Turn:
     referents = referents_for(pronoun.gender, previous, desk) if previous else []
+    if previous and (value := _value_named(pronoun, previous)):
+        referents = [one for one in referents if one.name == value]
     if not previous or not referents:
         has_only_the_model_spoken = previous and not previous.outcome
         is_small_talk = not previous and pronoun.gender == "it" and not relation_words(question, desk)
         if has_only_the_model_spoken or is_small_talk:
             return Turn(question.text)
         return not_followed(question.text, f'nothing before it says who or what "{pronoun.words}" is')
-    if pronoun.gender == "they" and previous.answer and len(previous.answer.answers) > 1:
+    if pronoun.gender == "they" and previous.has_several_answers:
         return not_followed(question.text, f'"{pronoun.words}" stands for several things; ask about one at a time')
     texts = {one.name: pronoun.replaced_by(written(one.name, one.id, desk)) for one in referents}
     if other := _outside_pronoun(desk.read(next(iter(texts.values()))), desk):
@@ -101,6 +128,12 @@ def _with_a_pronoun(question: Question, pronoun: Pronoun, previous: Turn | None,
     return replace(_routed(text, desk), pronouns={**previous.pronouns, pronoun.gender: name})
 
 
+def _value_named(pronoun: Pronoun, previous: Turn) -> str | None:
+    """After a fact about a sector, "that sector" is its value."""
+    hop, noun = previous.focus, stem(pronoun.words.split()[-1].lower())
+    return hop.object if hop and noun in map(stem, label_words(hop.relation)) else None
+
+
 def _with_no_name(question: Question, previous: Turn, desk: Desk) -> Turn:
     """ "Who is the chair?" is about the thing at hand, and "Which sector is largest?" is not."""
     plain = _PLAIN_QUESTION.fullmatch(question.text)
@@ -108,6 +141,8 @@ def _with_no_name(question: Question, previous: Turn, desk: Desk) -> Turn:
     is_compared = any(said.cue not in _ORDERS for said in question.said(*BINDING))
     if plain and not (is_qualified or is_compared or any(name.is_known for name in names_in(question))):
         return _about_the_same(plain[1], plain[2], previous, desk)
+    if question.said(Cue.SAME, Cue.ALSO) and relation_words(question, desk):
+        return not_followed(question.text, "it does not say what it compares with; ask in full")
     turn = route(question.text, desk)
     if turn.answer and turn.answer.query:
         turn.answer.notes.insert(0, "Taken as a question of its own, about nothing said before it.")
@@ -125,14 +160,16 @@ def _fragment(opening: Opening, previous: Turn | None, desk: Desk) -> Turn | Non
         names = [name for name in names if name.sure]
     words = other_words(fragment, names)
     is_asked = opening.is_what_about or opening.rest.endswith("?")
-    if not (is_asked or (opening.is_joined and len(words) <= 1)) or not (words or names or fragment.dates):
+    if not (is_asked or (opening.is_joined and len(words) <= 1)):
         return None
+    if not (words or names or fragment.dates):
+        return not_followed(text, "ask it in full") if fragment.cues and previous and previous.outcome else None
     if words and names:
         return _routed(f"What is {text}?", desk) if is_asked and relation_words(fragment, desk) else None
     if not previous or not previous.outcome:
         if any(name.stored for name in names) and not previous and not fragment.dates:
             return _routed(f"What is known about {text}?", desk)
-        return None if previous or not fragment.cues else not_followed(text, "nothing came before it")
+        return None if previous or not fragment.cues else not_followed(text, "no answer came before it")
     if not words:
         return _with_other_terms(fragment, names, previous, desk)
     if any(said.cue not in _ORDERS for said in fragment.said(*BINDING)):
@@ -150,9 +187,9 @@ def _about_the_same(asking: str, relation: str, previous: Turn, desk: Desk) -> T
     """Another relation of what was talked about, at the time that was talked about unless it gives its own."""
     own, last = desk.read(f"{asking} the {relation}"), desk.read(previous.question)
     dates = _date_words(own) or _date_words(last)
-    stem = without_dates(own, desk.snapshot, desk.directory).text
+    undated = without_dates(own, desk.snapshot, desk.directory).text
     texts = {
-        one.name: f"{stem} of {written(one.name, one.id, desk)}{dates if one.is_given else _date_words(own)}?"
+        one.name: f"{undated} of {written(one.name, one.id, desk)}{dates if one.is_given else _date_words(own)}?"
         for one in referents_for("they", previous, desk)
     }
     return _by_trial(own.text, texts, desk) if texts else not_followed(own.text, "it does not say of what")

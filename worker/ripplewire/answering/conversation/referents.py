@@ -36,7 +36,8 @@ def referents_for(gender: Gender, previous: Turn, desk: Desk) -> list[Referent]:
         else:
             fitting = [one for one in mentioned if gender == "they" or one not in people]
             found += (one for one in fitting if one.name not in [other.name for other in found])
-            if not answer or any(one.is_given for one in fitting):
+            # Someone who was only called "he" has not changed the subject.
+            if not answer or any(one.is_given and one.name not in turn.pronouns.values() for one in fitting):
                 break
     return sorted(found, key=lambda one: not one.is_given)[:_MOST_REFERENTS]
 

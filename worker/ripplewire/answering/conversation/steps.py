@@ -8,12 +8,13 @@ from ripplewire.answering.querying.executor import run_query
 from ripplewire.answering.querying.words import in_words
 from ripplewire.answering.reading import Question, without_dates
 from ripplewire.language.cues import Cue
-from ripplewire.language.wording import FORMS_OF_DO, label_words, stem
+from ripplewire.language.wording import FORMS_OF_DO, label_words, spoken, stem
 from ripplewire_producers.queries import Give, Kind, Pattern, Query, Time, is_variable, literal
 from ripplewire_producers.replies import Hop
 
-_IDLE = frozenset(map(stem, "come came held hold job role post position office serve served guy just".split()))
+_IDLE = frozenset(map(stem, "come came held hold job role post position office serve served guy one just".split()))
 _EARLIER = {Cue.BEFORE, Cue.PREVIOUS, Cue.EARLIER, Cue.FORMER}
+_LAST = {Cue.LAST, Cue.PREVIOUS, Cue.LATER}  # all that the word "last" can mean
 _LATER = {Cue.AFTER, Cue.NEXT, Cue.LATER, Cue.BEGAN}
 _FIRST = {Cue.FIRST, Cue.EARLIER}
 # What is asked of one tenure: the cue that must be there, and those that may.
@@ -23,6 +24,12 @@ _OF_A_TENURE: list[tuple[Kind, Cue, set[Cue]]] = [
     ("duration", Cue.DURATION, {Cue.COUNT, Cue.NOW}),
     ("sources", Cue.SOURCES, set()),
 ]
+_TENURE_QUESTIONS = {
+    "began": "When did this begin?",
+    "ended": "When did this end?",
+    "duration": "For how long did this hold?",
+    "sources": "Who reported this?",
+}
 
 
 def step(question: Question, previous: Turn, desk: Desk) -> Turn | None:
@@ -39,6 +46,8 @@ def step(question: Question, previous: Turn, desk: Desk) -> Turn | None:
     for kind, needed, allowed in _OF_A_TENURE:
         if needed in cues and cues <= {needed, *allowed}:
             return _about_the_tenure(kind, question, previous, desk)
+    if cues == _LAST and (emptied := _before_a_vacancy(previous)):
+        return _run(emptied, previous.question, desk)
     is_an_order = (cues <= _EARLIER or cues <= _FIRST or cues <= _LATER) and cues != {Cue.BEGAN}
     return _along_the_line(cues, question, previous, desk) if is_an_order else None
 
@@ -85,7 +94,8 @@ def _about_the_tenure(kind: Kind, question: Question, previous: Turn, desk: Desk
     if not hop:
         return not_followed(question.text, "the last answer did not rest on one fact; ask in full")
     query = Query(match=(_pattern(hop, Time(ever=True)),), give=Give(kind=kind, pattern=0))
-    return _run(query, previous.question, desk)
+    fact = f"{hop.subject}, {spoken(hop.relation)}: {hop.object}"
+    return _run(query, previous.question, desk, meaning=f"{_TENURE_QUESTIONS[kind]} ({fact})")
 
 
 def _person(question: Question, previous: Turn, desk: Desk) -> str | None:
@@ -131,8 +141,9 @@ def _pattern(hop: Hop, time: Time) -> Pattern:
     )
 
 
-def _run(query: Query, question: str, desk: Desk) -> Turn:
-    return Turn(question, taken_to_mean(run_query(desk.snapshot, query), in_words(_without_ids(query))))
+def _run(query: Query, question: str, desk: Desk, meaning: str | None = None) -> Turn:
+    outcome = taken_to_mean(run_query(desk.snapshot, query), meaning or in_words(_without_ids(query)))
+    return Turn(question, outcome, is_a_step=True)
 
 
 def _without_ids(query: Query) -> Query:

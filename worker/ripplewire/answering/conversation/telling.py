@@ -23,7 +23,7 @@ def told(answer: Answer) -> str:
         parts = [
             MODELS_MARK,
             answer.answer,
-            *answer.notes,
+            " ".join(map(_text, answer.notes)),
             _sources("Facts that it was given", answer.hops[:-1], answer),
         ]
     else:

@@ -10,7 +10,8 @@ from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.models.tagging import Tagger
 from ripplewire_producers.replies import Answer, Hop
 
-_TURNS_RECALLED = 4
+NOT_FOLLOWED = "this message was not understood"
+_TURNS_RECALLED = 6
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Turn:
     outcome: Outcome | None = None  # None if the turn is the model's
     pronouns: Mapping[str, str] = field(default_factory=dict)  # whom "he" and "she" stood for
     choices: Mapping[str, str] = field(default_factory=dict)  # if the user was asked to choose: a question for each
+    is_a_step: bool = False  # It moved along the fact of the turn before.
     before: Callable[[], "Turn | None"] = lambda: None  # A turn is worked out again only if a later one needs it.
 
     @property
@@ -53,6 +55,14 @@ class Turn:
         is_one = len({(hop.subject, hop.relation, hop.object) for hop in hops}) == 1
         return hops[0] if is_one and hops[0].origin == "ledger" and hops[0].object else None
 
+    @property
+    def has_several_answers(self) -> bool:
+        """A count stands for the things that it counted."""
+        answer = self.answer
+        if not answer or not answer.query or not answer.query.match:
+            return False
+        return len(answer.answers) > 1 or (answer.query.wanted.kind == "count" and answer.answers != ["1"])
+
     def and_earlier(self) -> Iterator["Turn"]:
         turn: Turn | None = self
         for _ in range(_TURNS_RECALLED):
@@ -63,11 +73,11 @@ class Turn:
 
 
 def not_followed(message: str, why: str, choices: Mapping[str, str] | None = None) -> Turn:
-    reason = f"this follow-up was not understood: {why}"
+    reason = f"{NOT_FOLLOWED}: {why}"
     return Turn(message, Outcome(Answer(status="unknown", reason=reason), []), choices=choices or {})
 
 
 def taken_to_mean(outcome: Outcome, question: str) -> Outcome:
     """The user sees how a follow-up was read."""
-    outcome.answer.notes = [f'Taken to mean: "{question}"', *outcome.answer.notes]
+    outcome.answer.notes = [f"Taken to mean: {question}", *outcome.answer.notes]
     return outcome

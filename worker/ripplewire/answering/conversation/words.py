@@ -14,9 +14,14 @@ from ripplewire.language.wording import AUXILIARIES, FORMS_OF_BE, PREPOSITIONS, 
 Gender = Literal["he", "she", "it", "they"]
 
 _LEAD_IN = re.compile(
-    r"(?i)\s*(?P<joiner>(?:(?:and|but|so|ok|okay|then|also|thanks|thank you|great|hi|hello|hey|i mean)\b[ ,.!:]+)*)"
-    r"(?P<about>(?:what|how) about\b ?)?"
+    r"(?i)\s*(?P<joiner>(?:(?:and|but|so|ok|okay|then|also|thanks|thank you|great|hi|hello|hey|sorry|actually|wait"
+    r"|right(?=[,.!])|no(?=[,.!]))\b[ ,.!:]+)*)"
+    r"(?P<about>(?:(?:what|how) about|i meant?|just(?= \S+$)|(?:who|what|where) (?:is|was) (?:it|that)"
+    r"(?= (?:in|on|at|as of|during|last) ))\b ?)?"
 )
+_CHECKING = re.compile(r"(?i)(.+), (?:right|correct|isn't (?:it|he|she)|is that (?:right|correct|true))\?")
+_PREAMBLE = re.compile(r"((?:I|We)\b[^?]*\w\w[.!]) ([A-Z][^.!?]*\?)")
+_SECOND_QUESTION = re.compile(r"(?i)\?\s+\w.*\?|\band (?:who|what|where|when|how \w+) (?:is|was|are|were|does|did)\b")
 _GENDERS: dict[Gender, str] = {"he": "he him his", "she": "she her", "it": "it its", "they": "they them their"}
 _PRONOUNS = {word: gender for gender, words in _GENDERS.items() for word in words.split()}
 _REQUEST = re.compile(r"(?i)(?:please,? )?(?:list|name|count|(?:tell|show|give) me (?:the|all|wh\w+|how|about))\b")
@@ -48,7 +53,20 @@ class Pronoun(NamedTuple):
 def opening_of(message: str) -> Opening:
     lead = _LEAD_IN.match(message)
     assert lead  # Every part of it is optional.
-    return Opening(" ".join(message[lead.end() :].split()), bool(lead["joiner"]), bool(lead["about"]))
+    rest = " ".join(message[lead.end() :].split())
+    if claim := _CHECKING.fullmatch(rest):
+        rest = f"Is it true that {claim[1]}?"
+    return Opening(rest, bool(lead["joiner"]), bool(lead["about"]))
+
+
+def preamble_and_question(message: str) -> tuple[str, str] | None:
+    """Of a message such as "I am writing about Acme. Who runs it?"."""
+    parts = _PREAMBLE.fullmatch(opening_of(message).rest)
+    return (parts[1], parts[2]) if parts else None
+
+
+def asks_twice(question: Question) -> bool:
+    return bool(_SECOND_QUESTION.search(question.text))
 
 
 def is_a_whole_question(question: Question) -> bool:
@@ -101,6 +119,12 @@ def pronouns_in(question: Question) -> Iterator[Pronoun]:
         yield Pronoun(gender, question.text[token.start : end], before, after, token.start)
 
 
+def _points_at_a_noun(question: Question, index: int) -> bool:
+    """As in "in that sector", and unlike "firms that own"."""
+    has_a_noun = bool(question.word(index + 1)) and question.tokens[index + 1].carries_meaning
+    return has_a_noun and (index == 0 or question.word(index - 1) in PREPOSITIONS | AUXILIARIES)
+
+
 def _pronoun_at(question: Question, index: int) -> tuple[Gender, int, str, str] | None:
     """Its gender, how many tokens it has, and what goes before and after a name in its place."""
     previous, word, following, third = (question.word(index + step) for step in (-1, 0, 1, 2))
@@ -113,9 +137,13 @@ def _pronoun_at(question: Question, index: int) -> tuple[Gender, int, str, str] 
         return None if is_idle else ("it", 1, "in ", "")
     if word in ("that", "this") and (is_a_sort(following) or following in ("person", "one")):
         return "they", 2, "", ""
+    if word in ("that", "this", "those", "these") and _points_at_a_noun(question, index):
+        return "they", 2, "", ""
     if word == "the" and is_any_thing(following) and not following.endswith("s") and not question.names:
         is_described = third in QUESTION_WORDS | PREPOSITIONS | {"that"}
         return None if is_described else ("it", 2, "", "")
+    if word in ("those", "these") and (not following or previous in PREPOSITIONS | AUXILIARIES):
+        return "they", 1, "", ""
     if word in ("that", "this") and (not following or previous in AUXILIARIES):
         return "it", 1, "", ""
     return None

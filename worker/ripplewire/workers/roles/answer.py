@@ -6,7 +6,7 @@ import structlog
 
 from ripplewire.core import Core
 from ripplewire.models.server import ServerModel
-from ripplewire.questions.queue import request_of
+from ripplewire.questions.queue import conversation_of, request_of
 from ripplewire.work.queue import Item
 from ripplewire.work.runner import Kind, Runner, Write
 from ripplewire.workers.work import Loop, Work, queued_work
@@ -19,7 +19,7 @@ def work(core: Core) -> Work:
     settings, queue = core.settings, core.questions
 
     def attempt(question: Item) -> Write:
-        outcome = core.answer(request_of(question))
+        outcome = core.answer(request_of(question), conversation_of(question))
         answer, reads = outcome.answer, [read._asdict() for read in outcome.reads]
         # Other reasons name entities, and erasure does not reach a log.
         reason = answer.reason if answer.status == "failed" else None
