@@ -27,9 +27,9 @@ class AlertingVerbs(Calling):
         return StaleRefs.model_validate(reply)
 
     @verb
-    def mark_corrected(self, ref: str, *, namespace: str = "default") -> Steps[SettledRef]:
-        """Say that the ref now has the ledger's answers. It is stale again when they next change."""
-        reply = yield from self._post("/v1/stale/corrected", {"ref": ref, "namespace": namespace})
+    def mark_corrected(self, ref: str, *, namespace: str = "default", position: int | None = None) -> Steps[SettledRef]:
+        """Say that the ref now has the ledger's answers. Refused if one has changed since that `position`."""
+        reply = yield from self._post("/v1/stale/corrected", {"ref": ref, "namespace": namespace, "position": position})
         return SettledRef.model_validate(reply)
 
     @verb

@@ -122,10 +122,8 @@ def list_receivers(
 @receivers.command(epilog="Example: ripplewire receivers test desk")
 def test(name: Name, url: Url = None) -> None:
     """Send a receiver a test message, and say whether it took it. Needs an admin key."""
-    from ripplewire_producers.verbs.calling import segment
-
     client = connect(url)
-    number = client.request("POST", f"/v1/receivers/{segment(name)}/test")["number"]
+    number = client.test_receiver(name)
     deadline = time.monotonic() + _TEST_SECONDS
     while time.monotonic() < deadline:
         for delivery in client.get("/v1/deliveries", before=number + 1, limit=1)["deliveries"]:
