@@ -10,7 +10,8 @@ _ALWAYS_CITED = 12
 
 def most_telling(hops: Sequence[Hop], answers: Sequence[str]) -> list[Hop]:
     """Of many: the first few, any that is disputed, and for each answer the first of each relation that names it."""
-    kept, unmet = [], {(answer, relation) for answer in answers for relation in {hop.relation for hop in hops}}
+    kept: list[Hop] = []
+    unmet = {(answer, relation) for answer in answers for relation in {hop.relation for hop in hops}}
     for index, hop in enumerate(hops):
         met = unmet & {(hop.subject, hop.relation), (hop.object, hop.relation)}
         if met or index < _ALWAYS_CITED or (hop.disputed_by and len(kept) < 2 * _ALWAYS_CITED):

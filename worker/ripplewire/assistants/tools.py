@@ -68,7 +68,7 @@ async def ask(client: AsyncClient, namespace: str, given: arguments.Ask) -> Json
 
 
 async def history(client: AsyncClient, namespace: str, given: arguments.ReadHistory) -> Json:
-    page = await client.history(**given.model_dump() | {"namespace": namespace})
+    page = await client.history(**given.model_dump(exclude={"namespace"}), namespace=namespace)
     if page.versions:
         return {"versions": list(map(version_line, page.versions)), "next": page.next}
     found = await client.describe(given.subject, namespace=namespace)

@@ -1,9 +1,9 @@
 """The reply to a chat's last message. Nothing is kept between requests: earlier turns are worked out again."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,10 +17,11 @@ from ripplewire.answering.outcome import Outcome
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.models.base import LanguageModel, Message, Prompt
-from ripplewire.models.tagging import Tagger
+from ripplewire.models.tagging import Tag, Tagger
 from ripplewire_producers.replies import Answer, QuestionRequest, Usage
 
 _EXCHANGES_RECALLED = 20
+_SENTENCES_REMEMBERED = 4_096
 _LONGEST_QUESTION = 400  # characters; anything longer is a task for the model
 
 
@@ -77,6 +78,11 @@ class Chat:
         )
         return outcome
 
+    @cached_property
+    def _tags_of(self) -> Callable[[str], list[Tag]]:
+        """Each message works out the turns before it again, and would tag the same sentences."""
+        return lru_cache(_SENTENCES_REMEMBERED)(lambda sentence: self.tagger.tag([sentence])[0])
+
     def _desk(self, snapshot: Snapshot, request: QuestionRequest, deadline: float, spent: list[Usage]) -> Desk:
         @cache
         def ask(strict: bool, text: str) -> Outcome:
@@ -85,7 +91,7 @@ class Chat:
             spent.append(outcome.answer.usage)
             return outcome
 
-        return Desk(snapshot, self.directory, self.tagger, partial(ask, request.strict), partial(ask, True))
+        return Desk(snapshot, self.directory, self._tags_of, partial(ask, request.strict), partial(ask, True))
 
 
 def _turn(message: str, earlier: Earlier, desk: Desk) -> Turn:

@@ -18,8 +18,10 @@ from ripplewire.answering.conversation.words import (
     names_in,
     opening_of,
     other_words,
+    picks_among_the_unnamed,
     preamble_and_question,
     pronouns_in,
+    says_which_sort,
     with_name_replaced,
 )
 from ripplewire.answering.naming import Name
@@ -31,6 +33,7 @@ from ripplewire.ledger import refs
 Earlier = Callable[[], Turn | None]
 
 _PLAIN_QUESTION = re.compile(r"(?i)((?:who|what|where|when) (?:is|was|are|were)) the ([^?]+)\??")
+_BARE_RELATION = re.compile(r"(?i)(?:which|what) (\w+(?: \w+)?)\??")
 _ORDERS = (Cue.FIRST, Cue.LAST, Cue.PREVIOUS, Cue.NEXT, Cue.FORMER, Cue.EARLIER, Cue.LATER)
 _OF_TIME = (*_ORDERS, Cue.BEFORE, Cue.AFTER, Cue.MEANWHILE, Cue.WHEN, Cue.DURATION)
 _MENTIONS_READ = 200
@@ -48,7 +51,8 @@ def understand(message: str, earlier: Earlier, desk: Desk) -> Turn:
     if is_whole and asks_twice(question) and relation_words(question, desk):
         return not_followed(question.text, "it holds several questions; ask one at a time")
     pronoun = _outside_pronoun(question, desk) if is_whole else None
-    if is_whole and not pronoun and any(name.sure for name in question.names):
+    may_pick_among_answers = picks_among_the_unnamed(question)
+    if is_whole and not pronoun and not may_pick_among_answers and any(name.sure for name in question.names):
         return route(opening.rest, desk)
 
     previous = earlier()
@@ -56,11 +60,13 @@ def understand(message: str, earlier: Earlier, desk: Desk) -> Turn:
         return _asked(chosen, desk)
     if previous and (stepped := step(question, previous, desk)):
         return stepped
+    if previous and previous.has_several_answers and may_pick_among_answers:
+        return not_followed(question.text, "it seems to pick among the last answers; ask in full")
     if not is_whole:
         return _fragment(opening, previous, desk) or route(opening.rest, desk)
     if pronoun:
         return _with_a_pronoun(question, pronoun, previous, desk)
-    if previous and previous.outcome:
+    if previous and previous.outcome and not any(name.sure for name in question.names):
         return _with_no_name(question, previous, desk)
     return route(opening.rest, desk)
 
@@ -135,16 +141,22 @@ def _value_named(pronoun: Pronoun, previous: Turn) -> str | None:
 
 
 def _with_no_name(question: Question, previous: Turn, desk: Desk) -> Turn:
-    """ "Who is the chair?" is about the thing at hand, and "Which sector is largest?" is not."""
+    """Both "who is the chair?" and "which sector?" are about the thing at hand. "Which sector is largest?" is not."""
     plain = _PLAIN_QUESTION.fullmatch(question.text)
     is_qualified = any(token.word in PREPOSITIONS for token in question.tokens if not question.dates)
     is_compared = any(said.cue not in _ORDERS for said in question.said(*BINDING))
     if plain and not (is_qualified or is_compared or any(name.is_known for name in names_in(question))):
         return _about_the_same(plain[1], plain[2], previous, desk)
+    if (bare := _BARE_RELATION.fullmatch(question.text)) and not question.cues:
+        words = other_words(question, [])
+        if words and words == relation_words(question, desk):
+            return _about_the_same("What is", bare[1], previous, desk)
     if question.said(Cue.SAME, Cue.ALSO) and relation_words(question, desk):
         return not_followed(question.text, "it does not say what it compares with; ask in full")
     turn = route(question.text, desk)
     if turn.answer and turn.answer.query:
+        if turn.answer.query.match and not (says_which_sort(question) or relation_words(question, desk)):
+            return not_followed(question.text, "it does not say among what; ask in full")
         turn.answer.notes.insert(0, "Taken as a question of its own, about nothing said before it.")
     if not turn.outcome and len(other_words(question, [])) <= 2 and question.cues:
         return not_followed(question.text, "ask it in full")

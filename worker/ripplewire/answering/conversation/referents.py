@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from ripplewire.answering.conversation.turns import Desk, Turn
 from ripplewire.answering.conversation.words import Gender, names_in
+from ripplewire.answering.querying.executor import run_query
 from ripplewire.language.direction import sentence
 from ripplewire.language.figures import is_figure
 from ripplewire_producers.errors import AmbiguousName
-from ripplewire_producers.queries import is_variable
+from ripplewire_producers.queries import Give, Query, is_variable, literal
 
 _MOST_REFERENTS = 6
 
@@ -45,8 +46,8 @@ def referents_for(gender: Gender, previous: Turn, desk: Desk) -> list[Referent]:
 def people_among(referents: Sequence[Referent], desk: Desk) -> list[Referent]:
     """The ledger has no types, so the tagger that finds names in news judges each in its sentence."""
     people = []
-    for referent, tags in zip(referents, desk.tagger.tag([one.context for one in referents]), strict=True):
-        start = referent.context.find(referent.name)
+    for referent in referents:
+        start, tags = referent.context.find(referent.name), desk.tags_of(referent.context)
         labels = {tag.label for tag in tags if tag.start < start + len(referent.name) and start < tag.end}
         if labels == {"PER"}:
             people.append(referent)
@@ -74,7 +75,9 @@ def _mentioned(turn: Turn, desk: Desk) -> list[Referent]:
     if not given:
         names = [name for name in names_in(desk.read(turn.question)) if answer or name.stored]
         given = [(name.stored[0] if len(name.stored) == 1 else name.text, None) for name in names]
-    found = {name: Referent(name, entity_id, f"This is about {name}.", True) for name, entity_id in given}
+    found = {
+        name: Referent(name, entity_id, _a_sentence_with(name, entity_id, desk), True) for name, entity_id in given
+    }
     in_context: dict[str, Referent] = {}
     for hop in answer.hops if answer else ():
         context = sentence(hop.subject, hop.relation, hop.object or "nobody")
@@ -85,8 +88,19 @@ def _mentioned(turn: Turn, desk: Desk) -> list[Referent]:
     return [one for one in (found | in_context).values() if not is_figure(one.name)][: 2 * _MOST_REFERENTS]
 
 
+def _a_sentence_with(name: str, entity_id: str | None, desk: Desk) -> str:
+    """Given a bare name, the tagger takes many firms for people."""
+    about = Query(give=Give(kind="about", of=literal(name), of_id=entity_id))
+    for hop in run_query(desk.snapshot, about, limit=1).answer.hops:
+        if name in (context := sentence(hop.subject, hop.relation, hop.object or "nobody")):
+            return context
+    return f"This is about {name}."
+
+
 def _narrowed(people: list[Referent], gender: Gender, turn: Turn) -> list[Referent]:
     """Once "he" has meant someone, it goes on doing so, and "she" does not. A holder gives way to their successor."""
+    if turn.claim:
+        people = [person for person in people if person.is_given] or people
     patterns = turn.answer.query.match if turn.answer and turn.answer.query else ()
     holders = {holder for pattern in patterns for holder in (pattern.time.before, pattern.time.after)}
     people = [person for person in people if person.name not in holders] or people

@@ -9,7 +9,7 @@ from ripplewire.answering.querying.words import in_words
 from ripplewire.answering.reading import Question, without_dates
 from ripplewire.language.cues import Cue
 from ripplewire.language.wording import FORMS_OF_DO, label_words, spoken, stem
-from ripplewire_producers.queries import Give, Kind, Pattern, Query, Time, is_variable, literal
+from ripplewire_producers.queries import Give, Kind, Pattern, Period, Query, Time, is_variable, literal
 from ripplewire_producers.replies import Hop
 
 _IDLE = frozenset(map(stem, "come came held hold job role post position office serve served guy one just".split()))
@@ -35,10 +35,14 @@ _TENURE_QUESTIONS = {
 def step(question: Question, previous: Turn, desk: Desk) -> Turn | None:
     """None if the message says anything else."""
     cues = {said.cue for said in question.cues}
-    if not (cues and previous.answer and previous.answer.query) or question.dates or _says_more(question, previous):
+    if not (cues and previous.answer and previous.answer.query) or question.dates:
         return None
-    query = previous.answer.query
+    query, hops = previous.answer.query, previous.answer.hops
+    if _says_more(question, *(hop.relation for hop in hops[:1] + hops[-1:])):
+        return None
     if cues == {Cue.NOW} and query.match and query.wanted.kind in ("values", "count", "verdict"):
+        if question.is_yes_or_no and query.wanted.kind != "verdict":
+            return _whether_still_the_holder(question, previous, desk)
         undated = without_dates(desk.read(previous.question), desk.snapshot, desk.directory).text
         return _run(_in_the_present(query), undated, desk)
     if cues == {Cue.COUNT} and query.wanted.kind == "values":
@@ -52,11 +56,18 @@ def step(question: Question, previous: Turn, desk: Desk) -> Turn | None:
     return _along_the_line(cues, question, previous, desk) if is_an_order else None
 
 
-def _says_more(question: Question, previous: Turn) -> bool:
-    hops = previous.answer.hops if previous.answer else []
-    known = _IDLE | {stem(word) for hop in hops[:1] + hops[-1:] for word in label_words(hop.relation)}
+def _says_more(question: Question, *relations: str) -> bool:
+    known = _IDLE | {stem(word) for relation in relations for word in label_words(relation)}
     cued = {index for said in question.cues for index in said.indexes}
     return any(index not in cued and stem(question.word(index)) not in known for index in other_words(question, []))
+
+
+def _whether_still_the_holder(question: Question, previous: Turn, desk: Desk) -> Turn | None:
+    """A verdict on the person, as in "is he still CEO?", and not the name of the present holder."""
+    turn, hop = _holding(_person(question, previous, desk), previous)
+    if not hop or _says_more(question, hop.relation):
+        return None
+    return _run(Query(match=(_pattern(hop, Time()),), give=Give(kind="verdict")), turn.question, desk)
 
 
 def _along_the_line(cues: set[Cue], question: Question, previous: Turn, desk: Desk) -> Turn | None:
@@ -72,14 +83,23 @@ def _along_the_line(cues: set[Cue], question: Question, previous: Turn, desk: De
         return not_followed(question.text, "the last answer was not one holder of one relation; ask in full")
     runs_along_the_object = hop.inverse and not person
     holder = literal(hop.subject if runs_along_the_object else hop.object or "")
-    if Cue.FIRST in cues:
-        time = Time(order="first")
-    elif cues <= _EARLIER:
-        time = Time(before=holder)
-    else:
-        time = Time(after=holder)
     blank = {"subject": "?x", "subject_id": None} if runs_along_the_object else {"object": "?x", "object_id": None}
-    return _run(Query(match=(_pattern(hop, time).model_copy(update=blank),), give="?x"), turn.question, desk)
+
+    def query_of(time: Time) -> Query:
+        return Query(match=(_pattern(hop, time).model_copy(update=blank),), give="?x")
+
+    if Cue.FIRST in cues:
+        return _run(query_of(Time(order="first")), turn.question, desk)
+    is_earlier = cues <= _EARLIER
+    beside_any = query_of(Time(before=holder) if is_earlier else Time(after=holder))
+    if not (start := _start_of_the_tenure_meant(hop, turn, desk)):
+        return _run(beside_any, turn.question, desk)
+    if is_earlier:
+        beside_this = Time(before=holder, began=Period(before=start), order="last")
+    else:
+        beside_this = Time(after=holder, began=Period(since=start), order="first")
+    meaning = f"{in_words(_without_ids(beside_any))} (the tenure that began {start})"
+    return _run(query_of(beside_this), turn.question, desk, meaning)
 
 
 def _about_the_tenure(kind: Kind, question: Question, previous: Turn, desk: Desk) -> Turn | None:
@@ -88,14 +108,32 @@ def _about_the_tenure(kind: Kind, question: Question, previous: Turn, desk: Desk
         person = _person(question, previous, desk)
         held = _holding(person, previous)[1]
         own = hop if hop and hop.subject == person else None
-        if bool(held) == bool(own):
+        if previous.claim and previous.claim.object == person:
+            hop = None
+        elif bool(held) == bool(own):
             return None  # It could be either fact, or neither: only the words can tell.
-        hop = held or own
-    if not hop:
+        else:
+            hop = held or own
+    if hop:
+        start = _start_of_the_tenure_meant(hop, previous, desk)
+        pattern = _pattern(hop, Time(during=Period(since=start, until=start)) if start else Time(ever=True))
+    elif claim := previous.claim:
+        pattern = claim.model_copy(update={"time": Time(ever=True)})
+    else:
         return not_followed(question.text, "the last answer did not rest on one fact; ask in full")
-    query = Query(match=(_pattern(hop, Time(ever=True)),), give=Give(kind=kind, pattern=0))
-    fact = f"{hop.subject}, {spoken(hop.relation)}: {hop.object}"
+    query = Query(match=(pattern,), give=Give(kind=kind, pattern=0))
+    fact = f"{pattern.subject}, {spoken(pattern.relation)}: {pattern.object}"
     return _run(query, previous.question, desk, meaning=f"{_TENURE_QUESTIONS[kind]} ({fact})")
+
+
+def _start_of_the_tenure_meant(hop: Hop, turn: Turn, desk: Desk) -> str | None:
+    """None unless the holder has had several tenures, and the turn was about one of them."""
+    every = Query(match=(_pattern(hop, Time(ever=True)),), give=Give(kind="began", pattern=0))
+    starts = run_query(desk.snapshot, every).answer.answers
+    cited = turn.answer.hops if turn.answer else []
+    days = [one.valid_from or "" for one in cited if _pattern(one, Time()) == _pattern(hop, Time())]
+    meant = {max((start for start in starts if start <= day), default=None) for day in days}
+    return meant.pop() if len(starts) > 1 and len(meant) == 1 else None
 
 
 def _person(question: Question, previous: Turn, desk: Desk) -> str | None:

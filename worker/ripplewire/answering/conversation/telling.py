@@ -48,7 +48,8 @@ def _gist(answer: Answer) -> str:
     if answer.status == "vacant":
         return f"None: {_text(answer.reason or 'the ledger has no value for that time')}."
     if answer.status != "answered":
-        return f"The ledger cannot answer that: {_text(answer.reason or '')}".rstrip(".") + "."
+        reason = _text(answer.reason or "")
+        return f"The ledger cannot answer that: {reason}{'' if reason.endswith(('.', '?')) else '.'}"
     values = list(map(_text, answer.answers[:_ANSWERS_TOLD]))
     if (untold := (answer.total or 0) - len(values)) > 0:
         values.append(f"and {untold:,} more")

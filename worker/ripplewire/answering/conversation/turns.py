@@ -7,7 +7,8 @@ from ripplewire.answering.directory import Directory
 from ripplewire.answering.outcome import Outcome
 from ripplewire.answering.reading import Question, read_question
 from ripplewire.ledger.snapshot import Snapshot
-from ripplewire.models.tagging import Tagger
+from ripplewire.models.tagging import Tag
+from ripplewire_producers.queries import Pattern, is_variable
 from ripplewire_producers.replies import Answer, Hop
 
 NOT_FOLLOWED = "this message was not understood"
@@ -20,7 +21,7 @@ class Desk:
 
     snapshot: Snapshot
     directory: Directory
-    tagger: Tagger
+    tags_of: Callable[[str], list[Tag]]  # the names in a sentence
     ask: Callable[[str], Outcome]  # as strictly as the user chose
     ask_strictly: Callable[[str], Outcome]
 
@@ -48,12 +49,23 @@ class Turn:
         answer = self.answer
         if not answer or not answer.query or answer.status != "answered" or len(answer.answers) != 1:
             return None
+        if answer.query.wanted.kind == "verdict" and answer.answers == ["no"]:
+            return None  # It cites what holds instead.
         if answer.query.wanted.kind == "values":
             hops = [hop for hop in answer.hops if answer.answer == (hop.subject if hop.inverse else hop.object)]
         else:
             hops = answer.hops if len(answer.query.match) == 1 else []
         is_one = len({(hop.subject, hop.relation, hop.object) for hop in hops}) == 1
         return hops[0] if is_one and hops[0].origin == "ledger" and hops[0].object else None
+
+    @property
+    def claim(self) -> Pattern | None:
+        """The one fact that the turn asked about by name, whether or not it holds: "Is Acme still a member?"."""
+        query = self.answer.query if self.answer else None
+        if not query or len(query.match) != 1:
+            return None
+        claim = query.match[0]
+        return None if claim.absent or any(map(is_variable, (claim.subject, claim.relation, claim.object))) else claim
 
     @property
     def has_several_answers(self) -> bool:

@@ -22,6 +22,9 @@ _LEAD_IN = re.compile(
 _CHECKING = re.compile(r"(?i)(.+), (?:right|correct|isn't (?:it|he|she)|is that (?:right|correct|true))\?")
 _PREAMBLE = re.compile(r"((?:I|We)\b[^?]*\w\w[.!]) ([A-Z][^.!?]*\?)")
 _SECOND_QUESTION = re.compile(r"(?i)\?\s+\w.*\?|\band (?:who|what|where|when|how \w+) (?:is|was|are|were|does|did)\b")
+_AMONG_THEM = re.compile(
+    r"(?i)(?:which|how many)(?: ones?)? (?:is|was|are|were|has|have|had|does|do|did)\b|which ones?\b"
+)
 _GENDERS: dict[Gender, str] = {"he": "he him his", "she": "she her", "it": "it its", "they": "they them their"}
 _PRONOUNS = {word: gender for gender, words in _GENDERS.items() for word in words.split()}
 _REQUEST = re.compile(r"(?i)(?:please,? )?(?:list|name|count|(?:tell|show|give) me (?:the|all|wh\w+|how|about))\b")
@@ -67,6 +70,19 @@ def preamble_and_question(message: str) -> tuple[str, str] | None:
 
 def asks_twice(question: Question) -> bool:
     return bool(_SECOND_QUESTION.search(question.text))
+
+
+def picks_among_the_unnamed(question: Question) -> bool:
+    """As "which was founded first?" does, and "which firm was founded first?" does not."""
+    return bool(_AMONG_THEM.match(question.text)) and " or " not in question.text
+
+
+def says_which_sort(question: Question) -> bool:
+    """As "which firm is oldest?" and "how many firms are there?" do, and "who is oldest?" does not."""
+    return any(
+        token.carries_meaning and question.word(index - 1) in ("which", "what", "many")
+        for index, token in enumerate(question.tokens[1:], 1)
+    )
 
 
 def is_a_whole_question(question: Question) -> bool:
