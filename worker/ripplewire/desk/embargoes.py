@@ -31,6 +31,7 @@ from ripplewire_producers.text import check_storable, storable
 log = structlog.get_logger()
 
 _BATCH = 5_000
+_LOOK_EVERY = SECOND // 10
 _LAST_STAMP = "embargo.stamp"
 _ORDER = (embargoes.c.until, embargoes.c.id)
 _FIRST_UNTIL = select(func.min(embargoes.c.until))
@@ -40,6 +41,7 @@ class EmbargoDesk:
     def __init__(self, ledger: Ledger) -> None:
         self._database = ledger.database
         self._zone = ledger.zone
+        self._nothing_due = range(0)  # instants
 
     def page(self, namespace: str, source: str | None = None, limit: int = 100, cursor: str | None = None) -> Embargoes:
         check_page_size(limit)
@@ -69,9 +71,13 @@ class EmbargoDesk:
         return dropped
 
     def release_due(self) -> int:
-        """One read of an index while nothing is due, so it can be called often."""
-        first, now = self._database.value(_FIRST_UNTIL), now_micros()
-        if first is not None and first <= now:
+        """Cheap enough to call before every read. It may take `_LOOK_EVERY` to notice a new embargo."""
+        now = now_micros()
+        if now in self._nothing_due:
+            return 0
+        first = self._database.value(_FIRST_UNTIL) or now + _LOOK_EVERY
+        self._nothing_due = range(now, min(first, now + _LOOK_EVERY))
+        if first <= now:
             with suppress(BacklogFull):  # Reports stay here until their queue has room.
                 return self._release_all(embargoes.c.until <= now)
         return 0
