@@ -1,6 +1,18 @@
+import asyncio
 import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from pkgutil import resolve_name
+
+import typer
+
+from ripplewire.cli.main import app
+from ripplewire.core import Core
+from ripplewire.settings import Settings
+from ripplewire.web.app import create_app
+from ripplewire_producers import Client
+from support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
 
@@ -12,6 +24,33 @@ def test_the_library_example_runs(tmp_path, monkeypatch, model_server):
     scope = {}
     exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL)[1], scope)
     assert scope["answer"].status == "answered"
+
+
+def test_the_async_example_runs(service, namespace):
+    page, example = (ROOT / "docs/library.md").read_text(), {}
+    exec(re.search(r"## The async client.*?```python\n(.*?)```", page, re.DOTALL)[1], example)
+    ceo = {"subject": "Acme", "relation": "CEO", "namespace": namespace}
+    service.client.publish(ceo | {"object": "Ann"}, wait=True)
+    with ThreadPoolExecutor() as threads:
+        waiting = threads.submit(asyncio.run, asyncio.wait_for(example["next_ceo"](service.url, namespace), 120))
+        eventually(lambda: [watch for watch in service.client.watches(namespace=namespace) if watch.answer], 120)
+        service.client.publish(ceo | {"object": "Bob"})
+        assert waiting.result() == "Bob"
+
+
+def quoted_in(page):
+    return set(re.findall(r"`([^`\n]+)`", (ROOT / "docs" / page).read_text()))
+
+
+def test_the_pages_list_every_route_command_and_verb(tmp_path):
+    with closing(Core(Settings(home=tmp_path))) as core:
+        paths = create_app(core).openapi()["paths"]
+    assert {f"{method.upper()} {path}" for path in paths for method in paths[path]} - quoted_in("api.md") == set()
+    commands = typer.main.get_command(app).commands
+    below = {name for command in commands.values() for name in getattr(command, "commands", ())}
+    assert {*commands, *below} - quoted_in("cli.md") == set()
+    verbs = {name for name in dir(Client) if not name.startswith("_")} - {"close"}
+    assert verbs - {text.partition("(")[0] for text in quoted_in("library.md")} == set()
 
 
 def settings_in_the_source():
