@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -84,9 +84,12 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
+    def read(self) -> AbstractContextManager[Connection]:
         """A connection on which each statement sees all that was committed before it."""
+        return self._connection() if self.is_sqlite else self._postgresql_reading()
+
+    @contextmanager
+    def _postgresql_reading(self) -> Iterator[Connection]:
         with self._connection() as connection:
             pooled = connection.info.get("is_pooled")
             with _transaction(connection, _BEGIN_THROUGH_POOLER) if pooled else nullcontext():
