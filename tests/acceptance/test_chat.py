@@ -13,6 +13,7 @@ FACTS = [
     ("Acme", "CEO", "Dana Whitlock", "2019"),
     ("Acme", "CEO", "Bo Lind", "2024-03"),
     ("Bolt", "CEO", "Eva Moss", "2020"),
+    ("Bolt", "CEO", "Finn Holt", "2023"),
     ("Bo Lind", "birthplace", "Lund", "1975"),
     ("Dana Whitlock", "birthplace", "Leeds", "1970"),
     ("Acme", "sector", "Energy", "2000"),
@@ -77,10 +78,12 @@ def test_an_answer_has_its_sources_and_follows_an_edit_while_a_pronoun_stays_wit
         # Bo Lind has had two tenures, and each step starts from the one that was talked about.
         "Bo Lind | since when? > 2024-03 | and before him? > Dana Whitlock | and before her? > Bo Lind"
         " | since when? > 2016 | and after him? > Dana Whitlock",
-        "Bo Lind | and in 2015? > Carl Dunn | is he still CEO? > no | when did he leave? > 2016",
-        "Bo Lind | what about Bolt? > Eva Moss | which sector? > Energy",
+        "Bo Lind | and in 2015? > Carl Dunn | is he still CEO? > no | when did he leave? > 2016"
+        " | who is it now? > Bo Lind",
+        "Bo Lind | what about Bolt? > Finn Holt | which sector? > Energy",
+        "Bo Lind | and in 2021? > Dana Whitlock | who was the CEO of Bolt then? > Eva Moss",
     ],
-    ids=["tenures", "dates", "names"],
+    ids=["tenures", "dates", "names", "then"],
 )
 def test_follow_ups_use_the_conversation(chat, turns):
     first, *rest = turns.split(" | ")
@@ -93,8 +96,9 @@ def test_follow_ups_use_the_conversation(chat, turns):
 def test_a_follow_up_that_cannot_be_made_whole_is_not_answered_as_another_question(chat):
     assert "nothing before it says" in chat.gist("Where was he born?")
     assert chat.gist("Which companies are in the Energy sector?") == "- Acme\n- Bolt"
-    for said in ("which was founded first?", "who is the oldest?", "and before him?"):
+    for said in ("which was founded first?", "who is the oldest?", "and before him?", "who was the CEO of Bolt then?"):
         assert "not understood" in chat.gist(said), said
+    assert chat.gist("Goodbye then") == MODELS_MARK
 
 
 def test_a_stream_has_the_same_reply(chat):
@@ -115,7 +119,7 @@ def test_any_other_message_goes_to_the_model_behind_the_facts_that_hold_and_is_m
     [sent] = [body for body in model_server.requests if body["messages"][-1] == chat.messages[1]]
     instruction = sent["messages"][0]["content"]
     assert instruction.startswith("Be brief.") and "Bo Lind" in instruction
-    assert "Dana Whitlock" not in instruction and "Eva Moss" not in instruction
+    assert "Dana Whitlock" not in instruction and "Finn Holt" not in instruction
     assert (sent["temperature"], sent["max_tokens"]) == (0.5, 40)
 
     assert chat.gist("Who is its CEO?") == "Bo Lind"

@@ -8,7 +8,7 @@ from itertools import islice
 from ripplewire.answering.conversation.referents import Referent, people_among, referents_for, written
 from ripplewire.answering.conversation.routing import answered, relation_words, route
 from ripplewire.answering.conversation.steps import step
-from ripplewire.answering.conversation.turns import NOT_FOLLOWED, Desk, Turn, not_followed, taken_to_mean
+from ripplewire.answering.conversation.turns import NOT_FOLLOWED, TAKEN_TO_MEAN, Desk, Turn, not_followed, taken_to_mean
 from ripplewire.answering.conversation.words import (
     Opening,
     Pronoun,
@@ -23,6 +23,7 @@ from ripplewire.answering.conversation.words import (
     pronouns_in,
     says_which_sort,
     with_name_replaced,
+    without_then,
 )
 from ripplewire.answering.naming import Name
 from ripplewire.answering.reading import Question, without_dates
@@ -50,6 +51,8 @@ def understand(message: str, earlier: Earlier, desk: Desk) -> Turn:
     is_whole = is_a_whole_question(question) and not opening.is_what_about
     if is_whole and asks_twice(question) and relation_words(question, desk):
         return not_followed(question.text, "it holds several questions; ask one at a time")
+    if (undated := without_then(question)) and (previous := earlier()) and previous.outcome:
+        return _at_the_same_time(undated, previous, desk)
     pronoun = _outside_pronoun(question, desk) if is_whole else None
     may_pick_among_answers = picks_among_the_unnamed(question)
     if is_whole and not pronoun and not may_pick_among_answers and any(name.sure for name in question.names):
@@ -82,6 +85,15 @@ def is_an_aside(turn: Turn, message: str, desk: Desk) -> bool:
         is_past_the_end = turn.is_a_step and turn.answer.status == "unknown"
         return is_past_the_end or (turn.answer.reason or "").startswith(NOT_FOLLOWED)
     return any(pronouns_in(question)) or len(other_words(question, [])) <= 1
+
+
+def _at_the_same_time(undated: str, previous: Turn, desk: Desk) -> Turn:
+    dates = "" if previous.is_a_step else _date_words(desk.read(previous.question))
+    if not dates:
+        return not_followed(undated, "the last question gave no date for it to point to; give the date")
+    turn = understand(f"{undated}{dates}?", lambda: previous, desk)
+    is_explained = turn.answer and any(note.startswith(TAKEN_TO_MEAN) for note in turn.answer.notes)
+    return turn if is_explained else _showing_its_question(turn)
 
 
 def _only_sets_the_scene(preamble: Question) -> bool:
@@ -157,7 +169,7 @@ def _with_no_name(question: Question, previous: Turn, desk: Desk) -> Turn:
     if turn.answer and turn.answer.query:
         if turn.answer.query.match and not (says_which_sort(question) or relation_words(question, desk)):
             return not_followed(question.text, "it does not say among what; ask in full")
-        turn.answer.notes.insert(0, "Taken as a question of its own, about nothing said before it.")
+        turn.answer.notes.insert(0, "Taken to be about no name that came before it.")
     if not turn.outcome and len(other_words(question, [])) <= 2 and question.cues:
         return not_followed(question.text, "ask it in full")
     return turn

@@ -40,6 +40,10 @@ def step(question: Question, previous: Turn, desk: Desk) -> Turn | None:
     query, hops = previous.answer.query, previous.answer.hops
     if _says_more(question, *(hop.relation for hop in hops[:1] + hops[-1:])):
         return None
+    if cues == {Cue.NOW} and previous.claim and question.word(0) in ("who", "what"):
+        holder = previous.claim.model_copy(update={"object": "?x", "object_id": None, "time": Time()})
+        present = Query(match=(holder,), give="?x")
+        return _run(present, in_words(_without_ids(present)), desk)
     if cues == {Cue.NOW} and query.match and query.wanted.kind in ("values", "count", "verdict"):
         if question.is_yes_or_no and query.wanted.kind != "verdict":
             return _whether_still_the_holder(question, previous, desk)

@@ -12,6 +12,7 @@ from ripplewire_producers.queries import Pattern, is_variable
 from ripplewire_producers.replies import Answer, Hop
 
 NOT_FOLLOWED = "this message was not understood"
+TAKEN_TO_MEAN = "Taken to mean"
 _TURNS_RECALLED = 6
 
 
@@ -91,5 +92,5 @@ def not_followed(message: str, why: str, choices: Mapping[str, str] | None = Non
 
 def taken_to_mean(outcome: Outcome, question: str) -> Outcome:
     """The user sees how a follow-up was read."""
-    outcome.answer.notes = [f"Taken to mean: {question}", *outcome.answer.notes]
+    outcome.answer.notes = [f"{TAKEN_TO_MEAN}: {question}", *outcome.answer.notes]
     return outcome

@@ -25,13 +25,14 @@ _SECOND_QUESTION = re.compile(r"(?i)\?\s+\w.*\?|\band (?:who|what|where|when|how
 _AMONG_THEM = re.compile(
     r"(?i)(?:which|how many)(?: ones?)? (?:is|was|are|were|has|have|had|does|do|did)\b|which ones?\b"
 )
+_THEN = re.compile(r"(?i) (?:(?:back )?then|at (?:that|the) time|(?:in )?(?:that|the same) (?:year|month|day))(?=\??$)")
 _GENDERS: dict[Gender, str] = {"he": "he him his", "she": "she her", "it": "it its", "they": "they them their"}
 _PRONOUNS = {word: gender for gender, words in _GENDERS.items() for word in words.split()}
 _REQUEST = re.compile(r"(?i)(?:please,? )?(?:list|name|count|(?:tell|show|give) me (?:the|all|wh\w+|how|about))\b")
 # Advice, opinions and explanations are for a model, whatever they name.
 _OPEN_ENDED = re.compile(r"(?i)^(?:why|how (?:come|to|do|does|did|can))\b|\b(?:should|would|could)\b")
 _SPEAKERS = frozenset("i you your my".split())
-_NOT_NOUNS = frozenset("before after since during until while when".split())
+_WORDS_OF_TIME = frozenset("before after since during until while when".split())
 
 
 class Opening(NamedTuple):
@@ -75,6 +76,14 @@ def asks_twice(question: Question) -> bool:
 def picks_among_the_unnamed(question: Question) -> bool:
     """As "which was founded first?" does, and "which firm was founded first?" does not."""
     return bool(_AMONG_THEM.match(question.text)) and " or " not in question.text
+
+
+def without_then(question: Question) -> str | None:
+    """None unless it ends by pointing to a time, as in "who was chair then?", and gives none itself."""
+    then = _THEN.search(question.text)
+    asks = question.text.endswith("?") or is_a_whole_question(question)
+    gives_a_time = question.dates or any(token.word in _WORDS_OF_TIME | {"is", "are"} for token in question.tokens)
+    return question.text[: then.start()] if then and asks and not gives_a_time else None
 
 
 def says_which_sort(question: Question) -> bool:
@@ -145,7 +154,7 @@ def _pronoun_at(question: Question, index: int) -> tuple[Gender, int, str, str] 
     """Its gender, how many tokens it has, and what goes before and after a name in its place."""
     previous, word, following, third = (question.word(index + step) for step in (-1, 0, 1, 2))
     if word in _PRONOUNS:
-        has_a_noun = bool(following) and question.tokens[index + 1].carries_meaning and following not in _NOT_NOUNS
+        has_a_noun = bool(following) and question.tokens[index + 1].carries_meaning and following not in _WORDS_OF_TIME
         is_possessive = word in ("his", "its", "their") or (word == "her" and has_a_noun)
         return _PRONOUNS[word], 1, "", "'s" if is_possessive else ""
     if word == "there":
