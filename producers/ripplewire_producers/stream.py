@@ -48,6 +48,8 @@ def encode_entry(raw: object, item: Submission | Rejection, zone: str) -> dict[s
     fields: dict[str, str | bytes | int]
     if isinstance(item, Rejection):
         fields = {"event": item.payload, "refused": json.dumps(item[1:6])}
+        if item.stamp:
+            fields["stamp"] = item.stamp
     else:
         fields = {"event": dump_event(raw), "id": item.event.id or "", "stamp": item.stamp}
         if zone != "UTC":
@@ -67,7 +69,7 @@ def decode_entry(entry: Entry) -> Submission | Rejection:
             payload = repr(dict(fields)).encode()
             raise InvalidInput(None, "the stream entry has no field named event")
         if b"refused" in fields:
-            return _decode_rejection(payload, fields[b"refused"], sent_by)
+            return _decode_rejection(payload, fields[b"refused"], sent_by)._replace(stamp=_stamp(entry))
         if len(payload) > EVENT_BYTES * 6:  # an escaped byte takes up to six
             raise InvalidInput(None, f"the event is past the limit of {EVENT_BYTES:,} bytes")
         zone = time_zone(fields[b"zone"].decode() if b"zone" in fields else "UTC")

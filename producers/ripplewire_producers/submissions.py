@@ -40,6 +40,7 @@ class Rejection(NamedTuple):
     source: str | None = None
     id: str | None = None
     sent_by: str | None = None
+    stamp: int | None = None
 
 
 _stamp_lock = threading.Lock()
@@ -69,7 +70,7 @@ def submit(
             start = min(stamp, now_micros())  # Stamps stay ahead after the clock is put back.
             check_period(event, max(start, event.embargo_until.micros) if event.embargo_until else start)
     except InvalidInput as error:
-        return reject(raw, error, sent_by)
+        return reject(raw, error, sent_by)._replace(stamp=stamp)
     return Submission(event, stamp, sent_by)
 
 
@@ -92,7 +93,9 @@ def as_rejection(submission: Submission, reason: str) -> Rejection:
     """For a well-formed event that could not be recorded."""
     event = submission.event
     payload = dump_event(event_fields(event)).encode()
-    return Rejection(payload, None, reason, event.namespace, event.source, event.id, submission.sent_by)
+    return Rejection(
+        payload, None, reason, event.namespace, event.source, event.id, submission.sent_by, submission.stamp
+    )
 
 
 def first_receipt(item: Submission | Rejection, *, is_last: bool = False) -> Receipt:

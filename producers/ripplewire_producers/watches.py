@@ -85,6 +85,8 @@ class Revision(Reply):
 
 
 class StoredAnswer(Answer):
+    asked_at: str | None = None
+    read_as: str | None = Field(default=None, description="Its `query`, in words.")
     stands: bool | None = Field(
         default=None, description="Whether the ledger still gives this answer. Null if there is none to judge."
     )

@@ -6,6 +6,8 @@ from ripplewire.ledger import recent
 from ripplewire.ledger.activity import activity, count_returns
 from ripplewire.ledger.browsing import mentions, names_beginning
 from ripplewire.ledger.edits import edits_page
+from ripplewire.ledger.evidence import evidence_of
+from ripplewire.ledger.profiles import profile
 from ripplewire.ledger.recent import Filter
 
 
@@ -196,3 +198,24 @@ def test_mentions_leave_out_facts_that_no_longer_hold(books):
     books.record(owner("Tern"), fact("Quillon", "owner", "Tern"), owner("Osprey"))
     found = mentions(books.now, books.now.entity("tern"))
     assert ([held.subject for held in found.facts], found.partial) == (["Quillon"], False)
+    assert [(one.subject, one.status) for one in found.versions] == [("Larkspur", "superseded"), ("Quillon", "current")]
+
+
+def test_an_entitys_edits_follow_its_aliases_and_retractions_and_leave_out_a_longer_name(books):
+    books.record(owner("Tern", id="first"), fact("Larkspur Two", "owner", "Moss"), fact("LC", "city", "Lund"))
+    for event in ({"op": "alias", "subject": "LC", "object": "Larkspur"}, retraction("first")):
+        books.record(event)
+    larkspur = books.now.entity("larkspur")
+    edits = books.edits(entity_refs=larkspur.refs)
+    assert [edit.event.object for edit in edits] == [None, "Larkspur", "Lund", "Tern"]
+    described = profile(books.now, larkspur)
+    assert described.other_names == ["LC"]
+    assert set(described.learned_at) == {edit.event.recorded_at for edit in edits}
+
+
+def test_evidence_lists_only_the_retractions_that_are_in_force(books):
+    books.record(owner("Tern", id="e"), *(retraction("e", id=name) for name in "abc"), retraction("b", id="back"))
+    now = books.now
+    edit, taking_back = (evidence_of(now, now.log.by_identity("default", name)) for name in ("e", "back"))
+    assert ([one.id for one in edit.retractions], edit.holding.total) == (["a", "c"], 0)
+    assert taking_back.target_is_retracted

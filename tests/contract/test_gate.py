@@ -36,6 +36,7 @@ READERS_MAY_POST = {
 # What each route needs before it gets as far as asking who is calling.
 BODIES = {
     ("POST", "/v1/events"): EVENT,
+    ("POST", "/v1/edits"): EVENT,
     ("POST", "/v1/questions"): {"question": "Who?"},
     ("POST", "/v1/query"): {"give": {"kind": "changes"}},
     ("PUT", "/v1/questions"): {"questions": {"q1": {"question": "Who?"}}},
@@ -190,7 +191,7 @@ def test_a_browser_session_stands_for_its_key_until_it_ends(core, web, monkeypat
     cookie = web.post("/v1/session", headers=headers).headers["set-cookie"]
     assert "HttpOnly" in cookie and "SameSite=strict" in cookie and headers["Authorization"][7:] not in cookie
     who = {"keys_required": True, "name": "desk", "scope": "write", "namespaces": ["news"]}
-    assert web.get("/v1/session").json() == who
+    assert web.get("/v1/session").json() == who | {"timezone": "UTC", "strict": False}
     assert web.get("/v1/session", headers={"Origin": "http://127.0.0.1:9000"}).status_code == 403
     assert web.post("/v1/session").status_code == 403, "a session cannot prolong itself"
     if ending == "signing out":

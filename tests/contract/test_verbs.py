@@ -14,10 +14,21 @@ from ripplewire_producers import AsyncClient, Client
 
 WITHOUT_A_VERB = {
     "the console's": {"/v1/session", "/v1/activity", "/v1/catalog", "/v1/edits", "/v1/mentions", "/v1/names"},
+    "the console's, for an editor": {
+        "/v1/evidence",
+        "/v1/profile",
+        "/v1/namesakes",
+        "/v1/refusals/{number}/correct",
+        "/v1/questions/{id}/dismiss",
+    },
     "an operator's": {"/healthz", "/metrics", "/v1/reindex", "/v1/deliveries", "/v1/deliveries/retry"},
     "for OpenAI's clients": {"/v1/chat/completions", "/v1/models"},
 }
 NO_ARGUMENT = {
+    # These serve a page that was drawn a while ago, or that looks for a watch before it makes one.
+    "POST /v1/refusals/{number}/retry": {"refused_at"},
+    "DELETE /v1/refusals/{number}": {"refused_at"},
+    "GET /v1/watches": {"question"},
     "POST /v1/query": {"match", "where", "give"},  # They are the parts of `query`.
     "POST /v1/watches": {"known_at", "position"},  # Refused: such a watch could never change.
     "GET /v1/rules": {"at"},  # A rule applies to all times.

@@ -30,10 +30,10 @@ def chromium():
 class Tab:
     """One page of the console. It notes script errors, breaches of the page's policy, and requests to other hosts."""
 
-    def __init__(self, browser, url, namespace):
+    def __init__(self, browser, url, namespace, zone="UTC"):
         self.url, self.namespace = url, namespace
         self.faults = []
-        self.page = page = browser.new_page(locale="en-US", timezone_id="UTC")
+        self.page = page = browser.new_page(locale="en-US", timezone_id=zone)
         page.set_default_timeout(_PATIENCE_MS)
         page.on("pageerror", lambda error: self.faults.append(error.stack))
         page.on("console", self._note_error)

@@ -86,6 +86,10 @@ class ReportQueue(LeasedQueue):
             query = query.where(reports.c.id < storable(before))
         return self._database.rows(query.order_by(reports.c.id.desc()).limit(limit))
 
+    def count_failed(self, namespace: str | None) -> int:
+        query = select(func.count()).where(reports.c.status == "failed")
+        return int(self._database.value(query.where(reports.c.namespace == namespace) if namespace else query))
+
     def retry(self, namespace: str, report_id: str) -> Row[Any]:
         report = self.get(namespace, report_id)
         fresh = {"status": "queued", "due_at": now_micros(), "crashes": 0, "reason": None}

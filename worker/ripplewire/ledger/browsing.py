@@ -8,15 +8,17 @@ from sqlalchemy import bindparam, select
 
 from ripplewire.ledger import refs
 from ripplewire.ledger.edits import Named
+from ripplewire.ledger.history import versions_of
 from ripplewire.ledger.identity import Entity
 from ripplewire.ledger.log import Log
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.ledger.tables import events, pairings
-from ripplewire_producers.replies import Fact
+from ripplewire_producers.replies import Fact, Version
 
 _LAST = "\U0010ffff"
 _MOST_MENTIONS = 500
 _MOST_KEYS = 50
+_MOST_VERSIONS = 100
 _FIRST_BARE_NAME = [
     select(*events.c[f"{side}_ref", side])
     .where(
@@ -42,6 +44,7 @@ _PAIRED_NAMES = (
 
 class Mentions(BaseModel):
     facts: list[Fact]
+    versions: list[Version] = Field(description="What it has been or will be, retracted versions too.")
     partial: bool = Field(description="Only the earliest of many mentions were looked at.")
 
 
@@ -58,13 +61,14 @@ def names_beginning(log: Log, prefix: str, limit: int) -> list[Named]:
 
 
 def mentions(snapshot: Snapshot, entity: Entity) -> Mentions:
-    """Facts that hold and have the entity as their object, less those that an inverse rule makes of its own."""
+    """Facts that have the entity as their object, less those that an inverse rule makes of its own."""
     naming = list(islice(snapshot.written_naming(entity.refs, None), _MOST_MENTIONS))
     keys = list(islice(snapshot.keys_of(snapshot.log.live(naming)), _MOST_KEYS + 1))
     facts = (fact for key in keys[:_MOST_KEYS] for fact in snapshot.state_of(key).facts)
     return Mentions(
         facts=[fact for fact in facts if refs.entity_ref(fact.object, fact.object_id) in entity.refs],
-        partial=len(naming) == _MOST_MENTIONS or len(keys) > _MOST_KEYS,
+        versions=versions_of(snapshot, naming[:_MOST_VERSIONS]),
+        partial=len(naming) > _MOST_VERSIONS or len(keys) > _MOST_KEYS,
     )
 
 

@@ -1,5 +1,6 @@
 """The feed of edits: each event with the values that it replaced and the values that it left."""
 
+from collections.abc import Sequence
 from itertools import islice
 
 from pydantic import BaseModel, Field
@@ -55,13 +56,17 @@ class Edits(BaseModel):
 
 def edits_page(now: Snapshot, wanted: Filter, limit: int, before: int | None = None, after: int = 0) -> Edits:
     page, following = matching(now.log, wanted, limit, before, after)
+    return Edits(position=now.position, edits=edits_of(now, page), next=following)
+
+
+def edits_of(now: Snapshot, page: Sequence[Recorded]) -> list[Edit]:
     of_keys = [event for event in page if event.relation_key]
     versions = {version.position: version for version in versions_of(now, of_keys)}
     edits = [_edit(now, event, versions.get(event.position)) for event in page]
     idle = idle_events(now, page)
     for edit in edits:
         edit.no_effect, edit.reason = idle.get(edit.event.position, (None, None))
-    return Edits(position=now.position, edits=edits, next=following)
+    return edits
 
 
 def _edit(now: Snapshot, event: Recorded, version: Version | None) -> Edit:

@@ -149,6 +149,13 @@ class Log:
     def retraction_of(self, event: Recorded) -> Recorded | None:
         return self._retraction_of.get(event.position)
 
+    def retractions_of(self, positions: Iterable[int]) -> list[Recorded]:
+        """Every retraction that targets one of the events, in force or not, oldest first."""
+        found = (
+            row[0] for batch in batched(positions, _LARGEST_PAGE) for row in self.rows(_RETRACTIONS, positions=batch)
+        )
+        return sorted(self.at_positions(found))
+
     def live(self, fetched: Iterable[Recorded]) -> Iterator[Recorded]:
         return (event for event in fetched if not self.is_retracted(event))
 

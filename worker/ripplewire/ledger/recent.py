@@ -24,12 +24,17 @@ _NOT_PLAIN = re.compile(r"[^a-z0-9]+")
 
 @dataclass(frozen=True)
 class Filter:
-    """A retraction passes `search` and `relation_keys` if the event that it retracts does."""
+    """A retraction passes `search`, `relation_keys` and `entity_refs` if the event that it retracts does."""
 
     search: str = ""
     source: str | None = None
     op: str | None = None
     relation_keys: frozenset[str] | None = None
+    entity_refs: frozenset[str] | None = None  # on either side
+
+    @property
+    def tests_content(self) -> bool:
+        return bool(self.words) or self.relation_keys is not None or self.entity_refs is not None
 
     @property
     def words(self) -> list[str]:
@@ -76,7 +81,7 @@ def _count(log: Log, source: str | None) -> int:
 def _may_pass(wanted: Filter) -> ColumnElement[bool]:
     """Rules out nearly all that `_passes` would, in SQL."""
     of_op = events.c.op + "" == wanted.op if wanted.op else true()
-    if not wanted.words and wanted.relation_keys is None:
+    if not wanted.tests_content:
         return of_op
     target = events.alias("target")
     target_may_pass = select(or_(target.c.op == "retract", _content_may_pass(target, wanted))).where(
@@ -94,6 +99,9 @@ def _content_may_pass(table: FromClause, wanted: Filter) -> ColumnElement[bool]:
     conditions = [_may_hold_word(table, word) for word in wanted.words]
     if wanted.relation_keys is not None:
         conditions.append(table.c.relation_key.in_(wanted.relation_keys))
+    if wanted.entity_refs is not None:
+        sides = (table.c.subject_ref, table.c.object_ref)
+        conditions.append(or_(*((side + "").in_(wanted.entity_refs) for side in sides)))
     return and_(*conditions)
 
 
@@ -110,10 +118,12 @@ def _may_hold_word(table: FromClause, word: str) -> ColumnElement[bool]:
 
 
 def _passes(log: Log, wanted: Filter, event: Recorded) -> bool:
-    if not wanted.words and wanted.relation_keys is None:
+    if not wanted.tests_content:
         return True
     about = ultimate_target(log, event)
     if not about or (wanted.relation_keys is not None and about.relation_key not in wanted.relation_keys):
+        return False
+    if wanted.entity_refs is not None and wanted.entity_refs.isdisjoint((about.subject_ref, about.object_ref)):
         return False
     fields = (about.subject, about.subject_id, about.relation, about.object, about.object_id)
     text = match_key(" ".join(filter(None, fields)))

@@ -88,7 +88,7 @@ def record_in(
         if isinstance(item, Rejection):
             outcome = Outcome("rejected", None, item.reason)
         elif first := known.get(identity := (item.event.namespace, item.event.source, item.event.id)):
-            outcome = _compare(item.event, first)
+            outcome = compare(item.event, first)
         elif item.event.embargo_until and intake.must_wait(item):
             conflict = intake.hold(item)
             outcome = Outcome("conflict" if conflict else "embargoed", None, conflict)
@@ -169,7 +169,8 @@ def _already_recorded(connection: Connection, submissions: Sequence[Submission])
     return known
 
 
-def _compare(event: Event, first: Recorded) -> Outcome:
+def compare(event: Event, first: Recorded) -> Outcome:
+    """What becomes of an event whose identity is recorded already."""
     kept = first.as_written()
     if event.embargo_until:
         event = event._replace(embargo_until=None)

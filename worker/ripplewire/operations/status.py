@@ -8,6 +8,7 @@ import redis
 from pydantic import BaseModel
 
 from ripplewire.core import Core
+from ripplewire.extraction.queue import ReportQueue
 from ripplewire.index.indexer import GENERATION
 from ripplewire.index.parking import parked_positions
 from ripplewire.watching.schedule import FOLLOWED, Schedule
@@ -44,6 +45,7 @@ class Status(BaseModel):
     index_parked: list[int] = []
     questions: dict[str, int] = {}
     oldest_question_seconds: float | None = None
+    failed_reports: int | None = None
     watches: int | None = None
     watches_due: int | None = None
     watch_lag: int | None = None
@@ -62,6 +64,7 @@ def status_of(core: Core, namespace: str | None) -> Status:
         status.refused = core.ledger.refusals.count(namespace)
         status.questions = core.questions.counts(namespace)
         status.oldest_question_seconds = core.questions.oldest_waiting_seconds()
+        status.failed_reports = ReportQueue(core.database, core.settings.zone).count_failed(namespace)
         generation = Marks(core.database).get(GENERATION)
         status.index_parked = parked_positions(Marks(core.database), generation)
         status.watches = Watches(core.ledger).count(namespace)

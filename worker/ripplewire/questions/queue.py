@@ -86,6 +86,15 @@ class QuestionQueue(LeasedQueue):
             )
         return self.get(question_id)
 
+    def dismiss(self, question_id: str) -> None:
+        """Forget a failed question."""
+        is_failed = (questions.c.id == storable(question_id)) & (questions.c.status == "failed")
+        with self._database.write() as connection:
+            dismissed = connection.execute(delete(questions).where(is_failed)).rowcount
+        if not dismissed:
+            status = self.get(question_id).status
+            raise InvalidInput("id", f"only a failed question can be dismissed, and this one is {status}")
+
     def finish(self, item: Item, answer: Answer, reads: Sequence[dict[str, Any]] = ()) -> None:
         # ASCII JSON can hold anything that a model writes, NUL and lone surrogates included.
         stored = {"answer": json.dumps(answer.model_dump()), "reads": json.dumps(reads)}

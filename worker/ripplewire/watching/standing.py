@@ -11,6 +11,7 @@ from sqlalchemy import select
 from ripplewire.answering.outcome import KeyRead, Outcome
 from ripplewire.answering.querying.executor import run_query
 from ripplewire.answering.querying.reader import Reader
+from ripplewire.answering.querying.words import in_words
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.questions.queue import as_answer
@@ -63,7 +64,10 @@ def with_standing(ledger: Ledger, answers: Sequence[Answer]) -> list[StoredAnswe
     givens = {row.id: given_in(row) for row in rows}
     judges = {namespace: Judge(ledger, namespace) for namespace in {row.namespace for row in rows}}
     stored = [StoredAnswer.model_validate(dict(answer)) for answer in answers]
+    asked_at = {row.id: Moment(row.asked_at).text() for row in rows}
     for answer in stored:
+        answer.asked_at = asked_at.get(answer.id)
+        answer.read_as = in_words(answer.query) if answer.query else None
         if not answer.finished or answer.status == "failed" or answer.id not in givens:
             continue
         given = givens[answer.id]

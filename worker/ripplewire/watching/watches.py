@@ -66,12 +66,16 @@ class Watches:
         # One may have been recorded since the row was read.
         return _as_watch(row, [change for change in latest[::-1] if change.position <= row.position], unfollowed)
 
-    def newest(self, namespace: str, limit: int, before: str | None = None, ref: str | None = None) -> list[Watch]:
+    def newest(
+        self, namespace: str, limit: int, before: str | None = None, ref: str | None = None, question: str | None = None
+    ) -> list[Watch]:
         """Each with its latest change."""
         unfollowed = self._unfollowed()
         query = select(watches).where(watches.c.namespace == namespace)
         if ref:
             query = query.where(watches.c.ref == ref)
+        if question:
+            query = query.where(watches.c.request.icontains(f'"question": {json.dumps(question)}', autoescape=True))
         if before:
             query = query.where(watches.c.id < storable(before))
         rows = self._database.rows(query.order_by(watches.c.id.desc()).limit(limit))

@@ -9,9 +9,12 @@ from ripplewire.ledger import refs
 from ripplewire.ledger.activity import Activity, activity, busiest_sources
 from ripplewire.ledger.browsing import Mentions, mentions, names_beginning
 from ripplewire.ledger.edits import Edits, Named, edits_page
+from ripplewire.ledger.evidence import Evidence, evidence_of
+from ripplewire.ledger.profiles import Described, Profile, described, namesakes, profile
 from ripplewire.ledger.recent import Filter
 from ripplewire.web.access import CallerDep
 from ripplewire.web.dependencies import CoreDep, Namespace, SnapshotDep
+from ripplewire_producers.errors import NotFound
 from ripplewire_producers.events import DEFAULT
 from ripplewire_producers.text import check_storable
 
@@ -23,7 +26,7 @@ SearchText = Annotated[str, Field(max_length=200)]
 
 
 class Names(BaseModel):
-    names: list[Named]
+    names: list[Described]
 
 
 class Namespaces(BaseModel):
@@ -41,6 +44,8 @@ def list_edits(
     caller: CallerDep,
     namespace: Namespace = DEFAULT,
     search: Annotated[SearchText, Query(description="Words that the subject, relation, object or ids hold.")] = "",
+    entity: Annotated[str | None, Query(description="Only this, as subject or value, under any name.")] = None,
+    entity_id: str | None = None,
     source: str | None = None,
     relation: str | None = None,
     op: Literal["set", "add", "end", "retract", "alias", "rule"] | None = None,
@@ -60,8 +65,29 @@ def list_edits(
         source=check_storable("source", source) if source else None,
         op=op,
         relation_keys=now.identities.same_relations(relation_key) if relation_key else None,
+        entity_refs=now.entity(entity, entity_id).refs if entity or entity_id else None,
     )
     return edits_page(now, wanted, limit, before, after)
+
+
+@router.get("/evidence")
+def read_evidence(snapshot: SnapshotDep, id: str, source: str = DEFAULT) -> Evidence:
+    """One event, what became of it, and what holds where it applies."""
+    if event := snapshot.log.by_identity(check_storable("source", source), check_storable("id", id)):
+        return evidence_of(snapshot, event)
+    raise NotFound(f"no event {source}/{id} is recorded in the namespace {snapshot.namespace}")
+
+
+@router.get("/profile")
+def read_profile(snapshot: SnapshotDep, subject: str | None = None, subject_id: str | None = None) -> Profile:
+    """An entity's other names, and when the ledger learned about it."""
+    return profile(snapshot, snapshot.entity(subject, subject_id))
+
+
+@router.get("/namesakes", response_model_exclude_none=True)
+def list_namesakes(snapshot: SnapshotDep, name: str = "") -> Names:
+    """The entities that share a name, each with facts that tell it apart. Empty unless there are several."""
+    return Names(names=namesakes(snapshot, name) if name.strip() else [])
 
 
 @router.get("/activity")
@@ -78,7 +104,7 @@ def read_activity(
 
 @router.get("/mentions")
 def read_mentions(snapshot: SnapshotDep, object: str | None = None, object_id: str | None = None) -> Mentions:
-    """Facts that hold and have this entity as their object."""
+    """Facts that have this entity as their object: those that hold, and every version."""
     return mentions(snapshot, snapshot.entity(object, object_id))
 
 
@@ -90,10 +116,15 @@ def suggest_names(
     namespace: Namespace = DEFAULT,
     limit: Annotated[int, Query(ge=1, le=50)] = 8,
 ) -> Names:
-    """Subjects and objects whose names begin with the prefix, in any case."""
+    """Subjects and objects whose names begin with the prefix, in any case, and then those that are like it."""
     caller.require("read", namespace)
-    log = core.ledger.snapshot(namespace).log
-    return Names(names=names_beginning(log, check_storable("prefix", prefix, 2_000), limit))
+    now = core.ledger.snapshot(namespace)
+    found = names_beginning(now.log, check_storable("prefix", prefix, 2_000), limit)
+    if len(found) < limit:
+        with core.directory.names(now) as index:
+            alike = [*index.near(prefix, limit), *index.having_part(prefix)[:limit]]
+        found += (Named(name=name) for name in now.known_names(alike).values())
+    return Names(names=described(now, found)[:limit])
 
 
 @router.get("/catalog")

@@ -10,6 +10,7 @@ from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from ripplewire.core import Core
+from ripplewire.ingest.resending import check_acceptable, in_place_of
 from ripplewire.ingest.withholding import as_shown
 from ripplewire.ledger import undo
 from ripplewire.storage.database import DatabaseUnavailable
@@ -35,6 +36,7 @@ _BODY = {
     "content": {"application/json": {"schema": {"type": ["object", "array"]}, "example": _EXAMPLE}},
 }
 RefusalNumber = Annotated[int, Path(ge=0, lt=2**63)]
+RefusedAt = Annotated[str | None, Query(description="As it was listed, in case the number is now another event's.")]
 
 
 class Receipts(BaseModel):
@@ -74,6 +76,13 @@ async def publish_events(
     return Receipts(receipts=receipts)
 
 
+@router.post("/edits", response_model_exclude_none=True, openapi_extra={"requestBody": _BODY})
+async def publish_edit(request: Request, core: CoreDep, caller: CallerDep) -> Receipt:
+    """Publish one event from a form, and wait for it. One that is malformed gives 400, and is not kept as refused."""
+    event = load_json(await request.body())
+    return await to_thread.run_sync(lambda: _publish_checked(core, caller, event), limiter=_publishing)
+
+
 @router.get("/event", response_model_exclude_none=True)
 def read_event(snapshot: SnapshotDep, id: str, source: str = DEFAULT) -> EventRecord:
     """One recorded event, such as the one that a hop cites."""
@@ -97,20 +106,54 @@ def list_refusals(
 
 
 @router.post("/refusals/{number}/retry", response_model_exclude_none=True)
-def retry_refusal(number: RefusalNumber, core: CoreDep, caller: CallerDep, namespace: Namespace = DEFAULT) -> Receipt:
-    """Publish a refused event again, as it was. If it is refused again, it is kept under a new number."""
+def retry_refusal(
+    number: RefusalNumber,
+    core: CoreDep,
+    caller: CallerDep,
+    namespace: Namespace = DEFAULT,
+    refused_at: RefusedAt = None,
+) -> Receipt:
+    """Publish a refused event again, as of when it was sent. If it is refused again, it is kept under a new number."""
     caller.require("write", namespace)
-    payload = core.ledger.refusals.get(namespace, number).payload
-    receipt = publish(core, caller, [load_json(payload)], wait=True)[0]
-    core.ledger.refusals.dismiss(namespace, number)
+    refusal = core.ledger.refusals.get(namespace, number, refused_at)
+    receipt = publish(core, caller, [in_place_of(refusal, load_json(refusal.payload), core.ledger.zone)], wait=True)[0]
+    core.ledger.refusals.dismiss(namespace, number, refusal.refused_at)
     return receipt
 
 
+@router.post("/refusals/{number}/correct", response_model_exclude_none=True, openapi_extra={"requestBody": _BODY})
+async def correct_refusal(
+    number: RefusalNumber,
+    request: Request,
+    core: CoreDep,
+    caller: CallerDep,
+    namespace: Namespace = DEFAULT,
+    refused_at: RefusedAt = None,
+) -> Receipt:
+    """Publish an event in place of a refused one, as of when that was sent. If it is malformed, nothing changes."""
+    caller.require("write", namespace)
+    event = load_json(await request.body())
+
+    def correct() -> Receipt:
+        refusal = core.ledger.refusals.get(namespace, number, refused_at)
+        receipt = _publish_checked(core, caller, in_place_of(refusal, event, core.ledger.zone))
+        core.ledger.refusals.dismiss(namespace, number, refusal.refused_at)
+        return receipt
+
+    return await to_thread.run_sync(correct, limiter=_publishing)
+
+
 @router.delete("/refusals/{number}", status_code=204)
-def dismiss_refusal(number: RefusalNumber, core: CoreDep, caller: CallerDep, namespace: Namespace = DEFAULT) -> None:
+def dismiss_refusal(
+    number: RefusalNumber,
+    core: CoreDep,
+    caller: CallerDep,
+    namespace: Namespace = DEFAULT,
+    refused_at: RefusedAt = None,
+) -> None:
     """Forget a refused event."""
     caller.require("write", namespace)
-    core.ledger.refusals.dismiss(namespace, number)
+    core.ledger.refusals.dismiss(namespace, number, refused_at)
 
 
 @router.post("/undo")
@@ -133,6 +176,12 @@ def publish(core: Core, caller: Caller, events: Sequence[object], wait: bool) ->
     with suppress(DatabaseUnavailable):  # They are recorded; only the remark on them is lost.
         core.ledger.explain(receipts)
     return receipts
+
+
+def _publish_checked(core: Core, caller: Caller, event: object) -> Receipt:
+    caller.require("write", namespace_of(event))
+    check_acceptable(core.ledger, event)
+    return publish(core, caller, [event], wait=True)[0]
 
 
 def _publish_all(core: Core, caller: Caller, events: Iterable[object], source: str) -> None:

@@ -93,6 +93,13 @@ def retry_question(id: str, core: CoreDep, caller: CallerDep) -> Answer:
     return answer
 
 
+@router.post("/{id}/dismiss", status_code=204)
+def dismiss_question(id: str, core: CoreDep, caller: CallerDep) -> None:
+    """Forget a failed question."""
+    caller.require("write", core.questions.get(id).namespace)
+    core.questions.dismiss(id)
+
+
 def _submit(core: Core, caller: Caller, requests: list[QuestionRequest], ids: list[str] | None = None) -> list[Answer]:
     for request in requests:
         # An answer with a ref is kept for good, and takes the place of that ref's earlier one.

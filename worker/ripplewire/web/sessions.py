@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from ripplewire.access.keys import Scope
 from ripplewire.access.sessions import SESSION_SECONDS
 from ripplewire.web.access import CallerDep
+from ripplewire.web.dependencies import CoreDep
 from ripplewire.web.gate import bearer_token, cookie_name
 
 router = APIRouter(prefix="/v1/session", tags=["access"])
@@ -18,16 +19,25 @@ class Session(BaseModel):
     name: str | None = Field(description="The key's name.")
     scope: Scope
     namespaces: Sequence[str] | None = Field(description="Null for all.")
+    timezone: str = Field(description="The zone in which a date with no offset is read.")
+    strict: bool = Field(description="Whether a question is strict unless it says otherwise.")
 
 
 @router.get("")
-def read_session(caller: CallerDep) -> Session:
+def read_session(core: CoreDep, caller: CallerDep) -> Session:
     """Who the caller is, and what they may do. 401 if they must sign in."""
-    return Session(keys_required=bool(caller.name), name=caller.name, scope=caller.scope, namespaces=caller.namespaces)
+    return Session(
+        keys_required=bool(caller.name),
+        name=caller.name,
+        scope=caller.scope,
+        namespaces=caller.namespaces,
+        timezone=str(core.settings.zone),
+        strict=core.settings.strict,
+    )
 
 
 @router.post("")
-def sign_in(request: Request, response: Response, caller: CallerDep) -> Session:
+def sign_in(request: Request, response: Response, core: CoreDep, caller: CallerDep) -> Session:
     """Trade the key in the Authorization header for a cookie that lasts a week, or until the key is revoked."""
     if caller.name:
         if not bearer_token(request):
@@ -37,7 +47,7 @@ def sign_in(request: Request, response: Response, caller: CallerDep) -> Session:
         response.set_cookie(
             cookie_name(request), token, SESSION_SECONDS, secure=is_https, httponly=True, samesite="strict"
         )
-    return read_session(caller)
+    return read_session(core, caller)
 
 
 @router.delete("", status_code=204)

@@ -55,12 +55,13 @@ def list_watches(
     caller: CallerDep,
     namespace: Namespace = DEFAULT,
     ref: OfRef = None,
+    question: Annotated[str | None, Query(max_length=8_000, description="Only those that ask just this.")] = None,
     limit: Limit = 100,
     before: Annotated[str | None, Query(description="The last `id` of the previous page.")] = None,
 ) -> WatchList:
     """Watches, newest first, each with its latest change."""
     caller.require("read", namespace)
-    return WatchList(watches=Watches(core.ledger).newest(namespace, limit, before, ref))
+    return WatchList(watches=Watches(core.ledger).newest(namespace, limit, before, ref, question))
 
 
 @router.get("/watches/{id}")

@@ -4,6 +4,7 @@ import { inNamespace, request } from "./api.js";
 import { button, writing } from "./controls.js";
 import { h } from "./dom.js";
 import { counted } from "./format.js";
+import { tellOutcome } from "./outcomes.js";
 import { announce } from "./signals.js";
 import { toast } from "./toasts.js";
 
@@ -54,6 +55,8 @@ export function bulkSelection(list) {
 }
 
 export function sayApproved(proposals) {
+  const [{ source, event_id: id }] = proposals;
+  if (proposals.length === 1 && id) return tellOutcome({ source, id }, "Approved");
   const approved = proposals.length === 1 ? "Approved" : `Approved ${proposals.length}`;
   const [first, ...others] = proposals.filter((proposal) => proposal.not_current);
   if (!first) return toast("good", `${approved}.`);

@@ -1,7 +1,8 @@
 // Edits over time, as columns stacked by source.
 
 import { h } from "./dom.js";
-import { counted, moment, number } from "./format.js";
+import { counted, inZone, moment, number } from "./format.js";
+import { instantOf } from "./zone.js";
 import { href } from "./place.js";
 
 const LABELS = 6;
@@ -28,7 +29,7 @@ export function editsChart({ starts, period_hours, series }) {
           events[index] > 0 &&
           h("i", { style: { ...colour(source, order), height: `${(events[index] / top) * 100}%` } }),
       ),
-      index % every === Math.floor(every / 2) && h("span", new Date(start).toLocaleString(undefined, labelled)),
+      index % every === Math.floor(every / 2) && h("span", inZone(instantOf(start), labelled)),
     );
   }
 

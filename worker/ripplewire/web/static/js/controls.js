@@ -5,8 +5,9 @@ import { fill, h, newId } from "./dom.js";
 import { sentence } from "./format.js";
 import { notice } from "./parts.js";
 import { toast } from "./toasts.js";
+import { timeZone } from "./zone.js";
 
-export const DATE_EXAMPLE = "2024, 2024-05 or 2024-05-01";
+export const dateHint = () => `2024, 2024-05-01 or 2024-05-01 09:30, in ${timeZone}`;
 
 /** While `action` runs, the button ignores clicks. If it fails, the user is told why. */
 export function button(label, action, kind, attributes = {}) {
@@ -28,11 +29,10 @@ export function writing(control) {
 export const textInput = (name, attributes = {}) =>
   h("input", { type: "text", name, autocomplete: "off", dir: "auto", ...attributes });
 
-/** Catches a date in another form here, before it becomes a refused event. */
 export const dateInput = (name, attributes = {}) =>
   textInput(name, {
     pattern: String.raw`\s*\d{4}(-\d\d(-\d\d([Tt ].+)?)?)?\s*`,
-    title: DATE_EXAMPLE,
+    title: dateHint(),
     placeholder: "Now",
     ...attributes,
   });
@@ -76,12 +76,16 @@ export function form(submit, ...content) {
     event.preventDefault();
     fill(problem);
     for (const input of element.elements) input.removeAttribute("aria-invalid");
-    const given = Object.fromEntries([...new FormData(element)].filter(([, value]) => value.trim()));
+    // Ids are matched exactly. Elsewhere, a stray space would make another namespace or source.
+    const entries = [...new FormData(element)].filter(([, value]) => value.trim());
+    const given = Object.fromEntries(
+      entries.map(([name, value]) => [name, name.endsWith("_id") ? value : value.trim()]),
+    );
     whileBusy(
       element,
       () => submit(given),
       (error) => {
-        fill(problem, notice("bad", sentence(error.message)));
+        fill(problem, notice("bad", sentence(inLabels(error, element))));
         const culprit = element.elements.namedItem(error.body?.field);
         culprit?.setAttribute("aria-invalid", "true");
         culprit?.closest("details")?.setAttribute("open", "");
@@ -90,6 +94,16 @@ export function form(submit, ...content) {
     );
   });
   return element;
+}
+
+/** The error's message, with the API's names for fields replaced by the labels that they have within `element`. */
+export function inLabels({ message, body }, element) {
+  const labelOf = (name) => element.querySelector(`[name="${CSS.escape(name)}"]`)?.labels?.[0]?.textContent;
+  const culprit = body?.field && message.startsWith(`${body.field}: `) && labelOf(body.field);
+  const reason = culprit ? message.slice(body.field.length) : message;
+  // What stands in quotes is the user's own text.
+  const worded = reason.replace(/'[^']*'|\b[a-z]+_[a-z]+\b/g, (word) => (labelOf(word) ? `“${labelOf(word)}”` : word));
+  return (culprit || "") + worded;
 }
 
 async function whileBusy(element, action, onFailure) {

@@ -12,7 +12,7 @@ const MARKED = new Set(["scheduled", "superseded", "ended", "expired", "retracte
 
 export function editRow(edit) {
   const { event } = edit;
-  const open = () => showEvidence(event.source, event.id, edit);
+  const open = () => showEvidence(event.source, event.id);
   return h(
     "li.edit",
     { class: edit.status, onclick: (click) => click.target.closest("a, button") || String(getSelection()) || open() },

@@ -1,6 +1,6 @@
 // The cards of an entity's page.
 
-import { instantOf } from "./clocks.js";
+import { instantShown } from "./clocks.js";
 import { button, tabs } from "./controls.js";
 import { h } from "./dom.js";
 import { endFact, retractEvent, statement } from "./editing.js";
@@ -12,14 +12,14 @@ import { legend, percent, timelineRows } from "./timeline.js";
 
 const VALUES_SHOWN = 25;
 
-export function timelineCard(versions, axis, clocks, { zoom, hrefWith, remark }) {
+export function timelineCard(rows, axis, clocks, { zoom, hrefWith, remark }) {
   const left = (instant) => ({ left: percent(axis.share(instant)) });
   const shown = clocks.at || clocks.known_at;
   const marks = h(
     ".timeline-marks",
     { "aria-hidden": "true" },
     axis.ticks.map(({ at, label }) => h(".tick", { style: left(at) }, h("span", label))),
-    h(".cursor", { style: left(instantOf(clocks)) }, h("span", shown ? moment(shown) : "Now")),
+    h(".cursor", { style: left(instantShown(clocks)) }, h("span", shown ? moment(shown) : "Now")),
   );
   const zooms = [undefined, ...ZOOMS.keys()].map((one) => [
     sentence(one ?? "all"),
@@ -30,7 +30,7 @@ export function timelineCard(versions, axis, clocks, { zoom, hrefWith, remark })
   return card(
     "Timeline",
     aside,
-    h(".timeline", marks, timelineRows(versions, axis, hrefWith)),
+    h(".timeline", marks, timelineRows(rows, axis, hrefWith)),
     remark && h("p.card-note", remark),
   );
 }
@@ -62,7 +62,7 @@ const factValue = (fact, clocks) =>
       "p.detail",
       period(fact.valid_from, fact.valid_to),
       " · ",
-      evidenceLink(fact.source, fact.event_id, fact.source, fact),
+      evidenceLink(fact.source, fact.event_id),
       fact.inverse_of && [" · inverse of ", h("bdi", fact.inverse_of)],
     ),
     fact.disputed_by.length > 0 && h("p.detail", badge("disputed"), " ", claims(fact.disputed_by)),
@@ -78,12 +78,15 @@ function factActions(fact) {
   );
 }
 
-export function mentionsCard({ facts, partial }, clocks) {
+export function mentionsCard({ facts, versions, partial }, clocks) {
+  const time = clocks.at || clocks.known_at;
   const rows = facts.map((fact) =>
     h("li.mention", entityLink(fact.subject, fact.subject_id, clocks), h("span.relation", fact.relation)),
   );
-  const remark = partial && h("p.card-note", "There are too many to list. Search the edits for the rest.");
-  return (rows.length > 0 || partial) && card("Is the value of", null, h("ul.rows", rows), remark);
+  const remark = partial && h("p.card-note", "There are too many to list. “Its edits” has the rest.");
+  const none = !rows.length && !partial && h("p.card-note", time ? "Nothing at this time." : "Nothing at present.");
+  const title = time ? `Value of, at ${moment(time)}` : "Is the value of";
+  return (versions.length > 0 || rows.length > 0) && card(title, null, h("ul.rows", rows), none, remark);
 }
 
 export function historyCard(versions, more) {
@@ -99,7 +102,7 @@ export function historyCard(versions, more) {
       ? period(version.valid_from)
       : period(version.valid_from, version.valid_to),
     [version.status !== "applied" && badge(version.status), " ", version.disputed_by.length > 0 && badge("disputed")],
-    evidenceLink(version.source, version.event_id, version.source, version),
+    evidenceLink(version.source, version.event_id),
     when(version.recorded_at),
   ]);
   return card(

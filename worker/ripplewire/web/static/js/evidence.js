@@ -4,8 +4,9 @@ import { get } from "./api.js";
 import { button, writing } from "./controls.js";
 import { openDialog } from "./dialog.js";
 import { h } from "./dom.js";
-import { retractEvent, statement } from "./editing.js";
+import { restoreEvent, retractEvent, statement } from "./editing.js";
 import { number, period } from "./format.js";
+import { holdsNow } from "./outcomes.js";
 import { badge, definitions, externalLink, notice, quotation, when } from "./parts.js";
 import { entityHref, href } from "./place.js";
 import { ruleText } from "./rule-wording.js";
@@ -21,24 +22,20 @@ const OPS = {
   erased: "Was erased",
 };
 
-/** `fate` is what the caller knows of it since: the fields of a version, or of an edit in the feed. */
-export function showEvidence(source, id, fate = {}) {
+/** All of it is read afresh, except `rivals`: the claims that won over it, which only their own versions list. */
+export function showEvidence(source, id, rivals) {
   const body = h(".stack");
   openDialog("Evidence", body);
   region(
     body,
     null,
-    () => get("v1/event", { source, id }),
-    (event) => evidence(event, fate),
+    () => get("v1/evidence", { source, id }),
+    (reply) => evidence(reply, rivals ?? reply.edit.disputed_by),
   );
 }
 
-export const evidenceLink = (source, id, label = source, fate = {}) =>
-  h(
-    "button.link",
-    { type: "button", title: "Show the evidence", onclick: () => showEvidence(source, id, fate) },
-    label,
-  );
+export const evidenceLink = (source, id, label = source) =>
+  h("button.link", { type: "button", title: "Show the evidence", onclick: () => showEvidence(source, id) }, label);
 
 export const claims = (disputedBy) =>
   disputedBy.map((claim, index) => [
@@ -56,21 +53,28 @@ function summary(event) {
   return statement({ ...event, subject: event.subject ?? event.relation, relation: "is the same as" });
 }
 
-function evidence(event, fate) {
+function evidence({ edit, version, retractions, holding }, rivals) {
+  const { event, target, status } = edit;
+  const fate = target ? null : version;
+  const isRetracted = retractions.length > 0;
   const cite = (other) => other && evidenceLink(other.source, other.id, `${other.source}/${other.id}`);
   const hasTimeline = ["set", "add", "end"].includes(event.op);
   return [
     summary(event),
-    fate.disputed_by?.length > 0 && notice("contested", "Disputed: ", claims(fate.disputed_by)),
-    fate.no_effect && notice("warn", `It has no effect: ${fate.reason}.`),
+    target && summary(target),
+    isRetracted && notice("warn", "This edit is retracted: it counts as never made."),
+    rivals.length > 0 && notice("contested", "Disputed: ", claims(rivals)),
+    edit.no_effect && notice("warn", `It has no effect: ${edit.reason}.`),
     event.text && quotation(event.text),
     definitions({
-      Edit: [OPS[event.op], " ", fate.status && fate.status !== "applied" && badge(fate.status)],
+      Edit: [OPS[event.op], " ", status !== "applied" && badge(status)],
       [event.op === "end" ? "Ended" : "Stated as true"]: event.valid_from && period(event.valid_from, event.valid_to),
       Target: cite(event.target),
-      "Closed by": cite(fate.superseded_by),
-      "Retracted by": cite(fate.retracted_by),
-      "Outranked by": cite(fate.outranked_by),
+      "Closed by": cite(fate?.superseded_by),
+      "Retracted by":
+        isRetracted && retractions.map((one) => h("p", cite(one), one.text && [": ", h("bdi", one.text)])),
+      "Outranked by": cite(fate?.outranked_by),
+      Today: holding && holdsNow(edit, holding),
       Source: event.source,
       Page: event.url && externalLink(event.url),
       Reported: when(event.time),
@@ -84,8 +88,7 @@ function evidence(event, fate) {
     impact(event),
     h(
       "footer",
-      fate.status !== "retracted" &&
-        writing(button("Retract…", () => retractEvent(event.source, event.id, summary(event)), "risky")),
+      writing(reversal(event, isRetracted, target)),
       hasTimeline &&
         h(
           "a.button",
@@ -94,6 +97,13 @@ function evidence(event, fate) {
         ),
     ),
   ];
+}
+
+function reversal(event, isRetracted, target) {
+  if (isRetracted) return button("Restore…", () => restoreEvent(event.source, event.id, summary(event)));
+  if (!target) return button("Retract…", () => retractEvent(event.source, event.id, summary(event)), "risky");
+  const { source, id } = event.target;
+  return button("Take it back…", () => restoreEvent(source, id, summary(target)));
 }
 
 /** The answers that the event made stale, looked up only when the user asks. */

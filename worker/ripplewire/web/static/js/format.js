@@ -1,13 +1,11 @@
-// Numbers and dates as people read them. Instants are shown in the browser's time zone; dates as they were written.
+// Numbers and dates as people read them. Instants are shown in the console's zone, by name; dates as they were written.
 
-const formatter = (options) => new Intl.DateTimeFormat(undefined, options);
+import { instantOf, timeZone } from "./zone.js";
+
 const DATE = { year: "numeric", month: "short", day: "numeric" };
-const BY_LENGTH = {
-  4: { format: (date) => String(date.getUTCFullYear()) },
-  7: formatter({ year: "numeric", month: "short", timeZone: "UTC" }),
-  10: formatter({ ...DATE, timeZone: "UTC" }),
-};
-const INSTANT = formatter({ ...DATE, hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+const INSTANT = { ...DATE, hour: "2-digit", minute: "2-digit", hourCycle: "h23", timeZoneName: "short" };
+const BY_LENGTH = { 4: { year: "numeric" }, 7: { year: "numeric", month: "short" }, 10: DATE };
+const formatters = new Map();
 const UNITS = [
   [86400, "d"],
   [3600, "h"],
@@ -17,11 +15,19 @@ const UNITS = [
 
 export const number = (value) => (value == null ? "–" : value.toLocaleString());
 export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** A message that opens with a field's name keeps its spelling. */
+export const sentence = (text) => (/^[\w.]+: /.test(text) ? text : text.charAt(0).toUpperCase() + text.slice(1));
+
+/** `options` are those of `Intl.DateTimeFormat`, which is slow to make. */
+export function inZone(instant, options) {
+  const key = JSON.stringify(options);
+  if (!formatters.has(key)) formatters.set(key, new Intl.DateTimeFormat(undefined, { ...options, timeZone }));
+  return formatters.get(key).format(instant);
+}
 
 export function moment(text) {
-  const date = new Date(text);
-  return Number.isNaN(date.getTime()) ? text : (BY_LENGTH[text.length] ?? INSTANT).format(date);
+  const instant = instantOf(text);
+  return Number.isNaN(instant) ? text : inZone(instant, BY_LENGTH[text.length] ?? INSTANT);
 }
 
 export function period(from, to) {
@@ -37,5 +43,5 @@ export function duration(seconds) {
 export function ago(text) {
   const seconds = (Date.now() - Date.parse(text)) / 1000;
   if (seconds < 60) return "just now";
-  return seconds < 30 * 86400 ? `${duration(seconds)} ago` : formatter(DATE).format(new Date(text));
+  return seconds < 30 * 86400 ? `${duration(seconds)} ago` : inZone(Date.parse(text), DATE);
 }

@@ -46,7 +46,11 @@ function openConsole() {
   const nextSignal = latestOnly();
 
   function show(event) {
-    const { page, parameters } = currentPlace();
+    const { page, namespace, parameters } = currentPlace();
+    // An address with no namespace means the default one, which this key may not have.
+    if (namespace === "default" && session.namespaces?.length && !session.namespaces.includes(namespace)) {
+      history.replaceState(null, "", href(page, parameters, session.namespaces[0]));
+    }
     closeDialogs();
     fill(main, (PAGES.get(page) ?? notFound)(parameters, nextSignal()));
     shell.update();
@@ -56,9 +60,6 @@ function openConsole() {
     (main.querySelector("[autofocus]") ?? (event && heading))?.focus({ preventScroll: true });
   }
 
-  if (session.namespaces?.length && !location.hash && !session.namespaces.includes("default")) {
-    history.replaceState(null, "", href("edits", {}, session.namespaces[0]));
-  }
   document.body.classList.toggle("read-only", !mayWrite());
   fill(document.body, shell.elements);
   addEventListener("hashchange", show);

@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 import { ago, moment, sentence } from "./format.js";
 import { icon } from "./icons.js";
 import { entityHref } from "./place.js";
+import { timeZone, typed } from "./zone.js";
 
 const TONES = {
   good: ["current", "answered", "ok"],
@@ -25,7 +26,7 @@ export const card = (title, aside, ...content) =>
 
 export const entityLink = (name, id, more) => h("a.name", { href: entityHref(name, id, more), dir: "auto" }, name);
 
-export const when = (text) => h("time", { datetime: text, title: text }, moment(text));
+export const when = (text) => h("time", { datetime: text, title: `${typed(text)} (${timeZone})` }, moment(text));
 
 export const since = (text) => h("time.since", { datetime: text, title: moment(text) }, ago(text));
 

@@ -3,6 +3,7 @@
 import { ApiError, request } from "./api.js";
 import { field, form, textInput } from "./controls.js";
 import { h } from "./dom.js";
+import { useZone } from "./zone.js";
 
 export const session = {};
 
@@ -12,6 +13,7 @@ export const mayWrite = () => session.scope !== "read";
 export async function resumeSession() {
   try {
     Object.assign(session, await request("GET", "v1/session"));
+    useZone(session.timezone);
     return true;
   } catch (error) {
     if (error.status === 401) return false;

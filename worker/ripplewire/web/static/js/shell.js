@@ -8,12 +8,14 @@ import { addFact } from "./editing.js";
 import { number } from "./format.js";
 import { icon } from "./icons.js";
 import { latestOnly, repeat } from "./pacing.js";
+import { problemCounts } from "./pages/problems.js";
 import { currentPlace, entityHref, go, href } from "./place.js";
 import { brand, session, signOut } from "./session.js";
 import { listen } from "./signals.js";
 import { findNames, suggesting } from "./suggest.js";
 import { themeButton } from "./theme.js";
 import { toasts } from "./toasts.js";
+import { timeZone } from "./zone.js";
 
 const MENU = {
   edits: "Edits",
@@ -49,7 +51,8 @@ export function createShell(main) {
     ]);
     signal.throwIfAborted();
     const down = Object.values(status.health).filter((part) => !part.ok).length;
-    const counts = { review: review.pending, problems: status.refused + (status.questions.failed ?? 0), health: down };
+    const problems = Object.values(problemCounts(status)).reduce((sum, count) => sum + count);
+    const counts = { review: review.pending, problems, health: down };
     for (const { page, count } of items) count.textContent = counts[page] ? number(counts[page]) : "";
     offer(namespaces);
   }
@@ -91,7 +94,13 @@ export function createShell(main) {
       { "aria-label": "Pages" },
       items.map(({ link }) => link),
     ),
-    h("footer", account, h("a.quiet", { href: "docs" }, icon("book"), h("span", "API reference")), themeButton()),
+    h(
+      "footer",
+      h("p.zone", icon("clock"), `Times are in ${timeZone}`),
+      account,
+      h("a.quiet", { href: "docs" }, icon("book"), h("span", "API reference")),
+      themeButton(),
+    ),
   );
   const skip = button("Skip to the content", () => main.querySelector("h1")?.focus(), "skip");
   const topBar = h(

@@ -65,7 +65,8 @@ export function staleRefs(signal) {
 
   function draw({ stale, upcoming, unchecked, checked, next }) {
     if (!checked && !unchecked.length) {
-      const how = "Give a watch or a question your own ref, such as an article’s id. It is listed here once it is wrong.";
+      const how =
+        "Give a watch or a question your own ref, such as an article’s id. It is listed here once it is wrong.";
       return h("section.card", empty("book", "Nothing has a ref yet", how));
     }
     return [
@@ -75,7 +76,11 @@ export function staleRefs(signal) {
         card("About to be", h("span.muted", "By a scheduled fact"), list(upcoming, false)),
       ),
       unchecked.length > 0 && card("Not checked", h("span.muted", "No answer to judge"), list(unchecked, false)),
-      h(".list-footer", next && button("Check more", showMore), button("Check again", () => refresh())),
+      h(
+        ".list-footer",
+        next && button("Check more", showMore),
+        button("Check again", () => refresh()),
+      ),
     ];
   }
 
@@ -84,7 +89,8 @@ export function staleRefs(signal) {
 }
 
 function answerRow(item, isStale) {
-  const link = item.kind === "watch" ? { href: href("watches", { id: item.id }) } : { href: href("ask", { id: item.id }) };
+  const link =
+    item.kind === "watch" ? { href: href("watches", { id: item.id }) } : { href: href("ask", { id: item.id }) };
   return h(
     ".stale-answer",
     h("a.asked", { ...link, dir: "auto" }, item.question),

@@ -2,6 +2,7 @@
 
 import { get } from "./api.js";
 import { fill, h, newId } from "./dom.js";
+import { described } from "./namesakes.js";
 import { debounced, latestOnly } from "./pacing.js";
 
 const MOST_SHOWN = 8;
@@ -44,7 +45,7 @@ export function suggesting(input, find, onPick = () => {}) {
       "aria-selected": String(index === active),
       onmousedown,
     };
-    return h("li", attributes, h("span", item.name), item.id && h("code", item.id));
+    return h("li.described", attributes, described(item));
   }
 
   function pick(item) {

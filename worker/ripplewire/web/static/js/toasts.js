@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
 
-const SECONDS = { good: 5, warn: 15, bad: 15 };
+const SECONDS = { good: 8, warn: 15, bad: 15 };
 const MOST_SHOWN = 3;
 
 export const toasts = h(".toasts", { role: "status", "aria-live": "polite" });

@@ -78,7 +78,10 @@ function topicFields(onPick) {
       field("Source", suggesting(textInput("source"), findIn("sources")), "Fill in one or more. All must fit."),
     ],
     question: () => [field("Question", textInput("question", { required: true })), ref()],
-    query: () => [field("Query", h("textarea.code", { name: "query", rows: 5, required: true, placeholder: example })), ref()],
+    query: () => [
+      field("Query", h("textarea.code", { name: "query", rows: 5, required: true, placeholder: example })),
+      ref(),
+    ],
   };
   const fields = h(".stack", kinds.edits());
   const options = [

@@ -2,19 +2,21 @@
 
 import { get, inNamespace, request } from "../api.js";
 import { oldToNew, whenAndWhy } from "../causes.js";
-import { answerView, isFinished } from "../chain.js";
-import { DATE_EXAMPLE, button, checkbox, choice, dateInput, field, form, textInput, writing } from "../controls.js";
+import { answerView, conditions, isFinished } from "../chain.js";
+import { button, checkbox, choice, dateHint, dateInput, field, form, textInput, writing } from "../controls.js";
 import { fill, h } from "../dom.js";
 import { counted } from "../format.js";
 import { repeat } from "../pacing.js";
-import { badge, card, notice, pageHeader } from "../parts.js";
+import { badge, card, notice, pageHeader, since } from "../parts.js";
 import { go, href } from "../place.js";
+import { session } from "../session.js";
 import { listen } from "../signals.js";
-import { empty, region } from "../states.js";
+import { empty, keepingFocus, region } from "../states.js";
+import { typed } from "../zone.js";
 import { startWatching } from "./watches.js";
 
 const STRATEGIES = [
-  ["", "Chain (default)"],
+  ["", "Default"],
   ["ripplecot", "RippleCoT"],
   ["mello-ripplecot", "MeLLo with RippleCoT"],
   ["mello", "MeLLo"],
@@ -22,9 +24,21 @@ const STRATEGIES = [
   ["ike", "IKE"],
 ];
 
-export function askPage({ id, ...asked }, signal) {
+/** How a stored question was asked, in the fields that ask it again. */
+export const askedAs = ({ question, strategy, strict, at, known_at, ref }) => ({
+  question,
+  strategy,
+  strict,
+  at,
+  known_at,
+  ref,
+});
+
+export function askPage({ id, ...given }, signal) {
   const [result, recent] = [h(".stack", { "aria-live": "polite" }), h("div")];
-  const questionForm = askForm(asked);
+  const asking = h("section.card.ask", askForm({ strict: session.strict, ...given }));
+  let isFormSettled = false;
+  asking.addEventListener("input", () => (isFormSettled = true));
   const refreshRecent = region(
     recent,
     signal,
@@ -32,23 +46,20 @@ export function askPage({ id, ...asked }, signal) {
     ({ questions }) => recentCard(questions, id),
   );
   function onAnswer(answer) {
-    questionForm.elements.question.value ||= answer.question;
+    // Asking again under the ref would say that what it stands for has been corrected.
+    if (!isFormSettled) keepingFocus(asking, () => fill(asking, askForm({ ...askedAs(answer), ref: null })));
+    isFormSettled = true;
     refreshRecent();
   }
-  if (id) showAnswer(result, id, asked, signal, onAnswer);
-  return [
-    pageHeader("Ask", "Each hop of an answer says where it came from."),
-    h("section.card.ask", questionForm),
-    result,
-    recent,
-  ];
+  if (id) showAnswer(result, id, signal, onAnswer);
+  return [pageHeader("Ask", "Each hop of an answer says where it came from."), asking, result, recent];
 }
 
 async function ask(asked) {
   const { id } = await request("POST", "v1/questions", {
-    body: inNamespace({ ...asked, strict: asked.strict ? true : undefined }),
+    body: inNamespace({ ...asked, strict: Boolean(asked.strict) }),
   });
-  go(href("ask", { id, ...asked }));
+  go(href("ask", { id }));
 }
 
 function askForm(asked) {
@@ -56,7 +67,9 @@ function askForm(asked) {
     "aria-label": "Question",
     placeholder: "Who is the mayor of the headquarters of Larkspur Cycles?",
   };
-  const clock = (name, label, hint) => field(label, dateInput(name, { value: asked[name] }), hint);
+  const clock = (name, label, hint) => field(label, dateInput(name, { value: typed(asked[name]) }), hint);
+  const isListed = !asked.strategy || STRATEGIES.some(([name]) => name === asked.strategy);
+  const strategies = isListed ? STRATEGIES : [...STRATEGIES, [asked.strategy, asked.strategy]];
   return form(
     ask,
     h(
@@ -73,9 +86,9 @@ function askForm(asked) {
         h("summary", "Clocks, strategy and ref"),
         h(
           ".field-row",
-          clock("at", "True at", DATE_EXAMPLE),
-          clock("known_at", "As known at"),
-          field("Strategy", choice({ name: "strategy" }, STRATEGIES, asked.strategy)),
+          clock("at", "True at", dateHint()),
+          clock("known_at", "As known at", "Leaves out what was recorded later"),
+          field("Strategy", choice({ name: "strategy" }, strategies, asked.strategy ?? "")),
           writing(field("Ref", textInput("ref", { value: asked.ref }), "Such as an article’s id.")),
         ),
       ),
@@ -83,27 +96,21 @@ function askForm(asked) {
   );
 }
 
-function showAnswer(element, id, asked, signal, onChange) {
+function showAnswer(element, id, signal, onChange) {
   const path = `v1/questions/${encodeURIComponent(id)}`;
   const [shown, age] = [h(".stack"), h("div")];
+  const askAgain = () => ask({ ...askedAs(answer), ref: null });
   let answer;
 
   function draw(reply) {
     answer = reply;
-    // The address of a question opened from the list has only its id.
-    for (const name of ["strategy", "strict", "at", "known_at"]) if (answer[name]) asked[name] = answer[name];
     onChange(answer);
-    // Asking again under the ref would say that what it stands for has been corrected.
-    const again = { question: answer.question, ...asked, ref: undefined };
     const retry = () => request("POST", `${path}/retry`).then(refresh);
     if (answer.status === "failed") return answerView(answer, button("Retry", retry));
-    const canBeWatched = isFinished(answer) && !asked.at && !asked.known_at;
+    const canBeWatched = isFinished(answer) && !answer.at && !answer.known_at;
     return [
-      standing(answer, () => ask(again)),
-      answerView(
-        { ...asked, ...answer },
-        canBeWatched && writing(button("Watch this question", () => startWatching({ ...again, ref: answer.ref }))),
-      ),
+      standing(answer, askAgain),
+      answerView(answer, canBeWatched && writing(button("Watch this question", () => startWatching(askedAs(answer))))),
     ];
   }
 
@@ -113,7 +120,7 @@ function showAnswer(element, id, asked, signal, onChange) {
     if (answer?.stands != null) return fill(age);
     if (answer?.position == null || age.firstChild) return;
     const { edits, next } = await get("v1/edits", { after: answer.position, limit: 1 }, signal);
-    const again = button("Ask again", () => ask({ question: answer.question, ...asked, ref: undefined }), "link");
+    const again = button("Ask again", askAgain, "link");
     if (edits.length || next)
       fill(age, notice("info", "Edits have been recorded since this answer, and may have changed it. ", again));
   }
@@ -130,6 +137,8 @@ function standing({ revision }, askAgain) {
   const again = button("Ask again", askAgain, "link");
   return notice("warn", "This answer no longer stands. ", again, oldToNew(revision), whenAndWhy(revision, "Since "));
 }
+
+const gist = ({ answer, total }) => (total > 3 ? counted(total, "answer") : answer);
 
 function recentCard(questions, shownId) {
   if (!questions.length) {
@@ -148,8 +157,8 @@ function recentCard(questions, shownId) {
       h(
         "a.question-row",
         { href: href("ask", { id: answer.id }), "aria-current": answer.id === shownId && "true" },
-        h("span", { dir: "auto" }, answer.question),
-        h("span.outcome", answer.status === "answered" ? h("bdi", answer.answer) : badge(answer.status)),
+        h("span", h("bdi", answer.question), h("small.detail", since(answer.asked_at), conditions(answer))),
+        h("span.outcome", answer.status === "answered" ? h("bdi", gist(answer)) : badge(answer.status)),
         answer.revision
           ? badge("unknown", "No longer stands")
           : h("span.muted", answer.hops.length > 0 && counted(answer.hops.length, "hop")),

@@ -4,9 +4,9 @@ import { get, inNamespace, request } from "../api.js";
 import { button, field, form, tabs, textInput } from "../controls.js";
 import { openForm } from "../dialog.js";
 import { h } from "../dom.js";
-import { report } from "../editing.js";
 import { mayErase, previewErasure } from "../erasing.js";
 import { counted, number, sentence } from "../format.js";
+import { report } from "../outcomes.js";
 import { repeat } from "../pacing.js";
 import { PAGE, pagedList } from "../paged.js";
 import { badge, card, entityLink, pageHeader, since, when } from "../parts.js";
@@ -45,7 +45,7 @@ function duplicates(signal) {
   function row({ kind, one, other, reason, merge }) {
     async function settle(events, tell) {
       const { receipts } = await request("POST", "v1/events", { query: { wait: true }, body: events });
-      tell(receipts.at(-1));
+      await tell(receipts.at(-1));
       item.remove();
       if (!list.querySelector("li")) await refresh();
     }
@@ -88,7 +88,8 @@ function embargoes(signal) {
     // A full page with no `next` is the last.
     return last && !last.next ? [] : embargoes.map((item) => ({ ...item, next }));
   }
-  const whenEmpty = () => empty("clock", "Nothing is under embargo", "Publish with embargo_until to hold an item back.");
+  const whenEmpty = () =>
+    empty("clock", "Nothing is under embargo", "Publish with embargo_until to hold an item back.");
   const refresh = pagedList(list, signal, { fetchPage, row: embargoRow, whenEmpty });
   listen("counts", refresh, signal);
   repeat(refresh, 3000, signal);
@@ -125,7 +126,8 @@ function embargoRow({ id, kind, source, embargo_until, sent_at, sent_by, content
 function erasures(signal) {
   const list = h("section.card");
   pagedList(list, signal, {
-    fetchPage: async (last, cancel) => (await get("v1/erasures", { limit: PAGE, before: last?.number }, cancel)).erasures,
+    fetchPage: async (last, cancel) =>
+      (await get("v1/erasures", { limit: PAGE, before: last?.number }, cancel)).erasures,
     whenEmpty: () => empty("check", "Nothing has been erased"),
     row: ({ events, others, erased_at, erased_by }) =>
       h(

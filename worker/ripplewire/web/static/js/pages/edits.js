@@ -8,7 +8,7 @@ import { addFact } from "../editing.js";
 import { number } from "../format.js";
 import { icon } from "../icons.js";
 import { debounced, latestOnly, repeat } from "../pacing.js";
-import { pageHeader } from "../parts.js";
+import { entityLink, pageHeader } from "../parts.js";
 import { currentPlace, href, remember } from "../place.js";
 import { listen } from "../signals.js";
 import { empty, failure, keepingFocus, loading } from "../states.js";
@@ -29,6 +29,8 @@ const OPS = [
 export function editsPage(parameters, signal) {
   const filters = {
     search: parameters.search,
+    entity: parameters.entity,
+    entity_id: parameters.entity_id,
     source: parameters.source,
     relation: parameters.relation,
     op: parameters.op,
@@ -145,10 +147,21 @@ export function editsPage(parameters, signal) {
   return [
     pageHeader("Edits", "Every change to the ledger, as it is recorded.", live),
     filterBar(filters, refilter, signal),
+    (filters.entity || filters.entity_id) && entityNotice(filters),
     newer,
     h("section.card", list, footer),
   ];
 }
+
+const entityNotice = ({ entity, entity_id }) =>
+  h(
+    "p.muted",
+    "Only edits that have ",
+    entityLink(entity ?? entity_id, entity_id),
+    entity_id && [" ", h("code", entity_id)],
+    " as their subject or value, under any of its names. ",
+    h("a", { href: href("edits") }, "Show all edits"),
+  );
 
 function filterBar(filters, refilter, signal) {
   const oninput = debounced(() => refilter({ search: search.value.trim() }), 200, signal);
@@ -178,9 +191,17 @@ function filterBar(filters, refilter, signal) {
         menu("op", "Kind", OPS),
       ),
     );
+  let offered;
+  async function learn() {
+    const { sources, relations } = await get("v1/catalog", {}, signal);
+    const catalog = JSON.stringify([sources.toSorted(), relations]);
+    if (catalog !== offered) drawMenus({ sources, relations });
+    offered = catalog;
+  }
   drawMenus({});
   // If this fails, so does the list, which says why.
-  get("v1/catalog", {}, signal).then(drawMenus, () => {});
+  learn().catch(() => {});
+  repeat(learn, 3000, signal);
   return h(".filters", { role: "search" }, h(".with-icon", icon("search"), search), menus);
 }
 

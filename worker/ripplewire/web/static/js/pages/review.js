@@ -2,7 +2,7 @@
 
 import { get, inNamespace, request } from "../api.js";
 import { bulkSelection, sayApproved } from "../bulk-approval.js";
-import { DATE_EXAMPLE, button, choice, dateInput, field, tabs, textInput, writing } from "../controls.js";
+import { button, choice, dateHint, dateInput, field, tabs, textInput, writing } from "../controls.js";
 import { openForm } from "../dialog.js";
 import { h } from "../dom.js";
 import { embargoField } from "../editing.js";
@@ -15,6 +15,7 @@ import { go, href } from "../place.js";
 import { announce, listen } from "../signals.js";
 import { empty, region } from "../states.js";
 import { toast } from "../toasts.js";
+import { typed } from "../zone.js";
 
 const STATUSES = { pending: "Waiting", approved: "Approved", rejected: "Rejected" };
 const OPS = [
@@ -159,8 +160,8 @@ function correct(proposal) {
       field("Edit", choice({ name: "op" }, OPS, proposal.op)),
       field(
         "True from",
-        dateInput("valid_from", { value: proposal.valid_from, placeholder: "When it was reported" }),
-        DATE_EXAMPLE,
+        dateInput("valid_from", { value: typed(proposal.valid_from), placeholder: "When it was reported" }),
+        dateHint(),
       ),
     ),
   );
@@ -197,17 +198,6 @@ async function reportsInHand(sentId, signal) {
 }
 
 function reportNotices({ waiting, hasMore, failed, read }) {
-  const action = ({ id }, verb) => {
-    const path = `v1/reports/${encodeURIComponent(id)}/${verb}`;
-    const act = () => request("POST", path, { query: inNamespace() }).then(() => announce("counts"));
-    return writing(button(sentence(verb), act, "link"));
-  };
-  const item = (report) =>
-    h("li", `“${report.text.slice(0, 60)}…”: ${report.reason} `, [
-      action(report, "retry"),
-      " · ",
-      action(report, "dismiss"),
-    ]);
   const skipped = ({ text, reason }) => h("li.detail", `Skipped “${text}”: ${reason}`);
   return [
     read &&
@@ -218,6 +208,11 @@ function reportNotices({ waiting, hasMore, failed, read }) {
       ),
     waiting > 0 &&
       notice("info", `The model has ${hasMore ? "at least " : ""}${counted(waiting, "report")} still to read.`),
-    failed.length > 0 && notice("bad", "These reports could not be read:", h("ul", failed.map(item))),
+    failed.length > 0 &&
+      notice(
+        "bad",
+        "Some reports could not be read. ",
+        h("a", { href: href("problems", { show: "reports" }) }, "See them under Problems"),
+      ),
   ];
 }

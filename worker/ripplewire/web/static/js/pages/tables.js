@@ -89,7 +89,9 @@ const invitation = () =>
 async function packed(file) {
   try {
     const isLarge = file.size > LARGEST_UNPACKED && !file.name.endsWith(".gz");
-    return await new Response(isLarge ? file.stream().pipeThrough(new CompressionStream("gzip")) : file.stream()).blob();
+    return await new Response(
+      isLarge ? file.stream().pipeThrough(new CompressionStream("gzip")) : file.stream(),
+    ).blob();
   } catch {
     throw new ApiError("The file has changed or moved since you chose it. Choose it again.");
   }

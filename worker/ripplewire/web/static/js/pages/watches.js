@@ -11,8 +11,10 @@ import { repeat } from "../pacing.js";
 import { PAGE, pagedList } from "../paged.js";
 import { badge, card, notice, pageHeader, since } from "../parts.js";
 import { go, href } from "../place.js";
+import { session } from "../session.js";
 import { staleRefs } from "../stale-refs.js";
 import { empty, region } from "../states.js";
+import { toast } from "../toasts.js";
 import { subscribe } from "./alerts.js";
 
 const EVERY = 1500;
@@ -34,9 +36,15 @@ export function watchesPage({ id, show }, signal) {
   ];
 }
 
+/** A question that is watched already, in the same way, keeps its one watch. */
 export async function startWatching(asked) {
-  const body = inNamespace({ ...asked, strict: asked.strict ? true : undefined });
-  go(href("watches", { id: (await request("POST", "v1/watches", { query: { wait: "false" }, body })).id }));
+  const body = inNamespace({ ...asked, strict: Boolean(asked.strict) });
+  const { watches } = await get("v1/watches", { question: body.question });
+  const isSame = (watch) => watch.strict === body.strict && !watch.at && (watch.ref ?? null) === (body.ref ?? null);
+  const earlier = watches.find(isSame);
+  if (earlier) toast("good", "This question is watched already.");
+  const { id } = earlier ?? (await request("POST", "v1/watches", { query: { wait: "false" }, body }));
+  go(href("watches", { id }));
 }
 
 function newWatch() {
@@ -48,7 +56,7 @@ function newWatch() {
       "It is answered again whenever an edit touches what its answer read.",
     ),
     field("Ref", textInput("ref"), "Optional. Your own reference, such as an article’s id."),
-    checkbox("strict", "Use only the ledger, never the model’s memory"),
+    checkbox("strict", "Use only the ledger, never the model’s memory", session.strict),
   );
 }
 
@@ -88,6 +96,7 @@ function watchRow(watch) {
       "p.watch-answer",
       watch.status === "answered" ? h("bdi", { class: watch.stale && "muted" }, watch.answer) : badge(watch.status),
       watch.stale && watch.status !== "queued" && badge("unknown", "Being checked again"),
+      watch.status === "answered" && watch.missing && badge("unknown", "May be incomplete"),
       watch.hops.some((hop) => hop.origin === "model") && badge("unknown", "Uses the model’s memory"),
     ),
     h(
