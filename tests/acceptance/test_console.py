@@ -457,7 +457,6 @@ def test_a_failed_question_can_be_retried_corrected_and_dismissed(tab, publish, 
     for town in ("Aldr Kay", "Nowhere"):
         body = {"question": f"Who is the mayor of {town}?", "namespace": namespace, "strategy": "ripplecot"}
         service.client.request("POST", "/v1/questions", params={"wait": True}, json=body)
-    model_server.reply = lambda request: "Port Merrow > mayor" if last_turn(request) == question else "Odile Brandt"
     page = tab.open("problems", show="questions")
     items = page.locator(".item")
     items.filter(has_text="Nowhere").get_by_role("button", name="Dismiss…").click()
@@ -465,11 +464,12 @@ def test_a_failed_question_can_be_retried_corrected_and_dismissed(tab, publish, 
     items.filter(has_text="Aldr Kay").get_by_role("button", name="Correct…").click()
     tab.fill({"Question": "Who is the mayor of Alder Quay?"})
     tab.click("Ask")
-    expect(items).to_have_text([re.compile("Port Merrow")])
+    expect(items).to_have_text([re.compile("Alder Quay"), re.compile("Port Merrow")])
     corrected = service.client.get("/v1/questions", namespace=namespace)["questions"][0]
     assert (corrected["question"], corrected["strategy"]) == ("Who is the mayor of Alder Quay?", "ripplecot")
-    tab.click("Retry")
-    expect(items).to_have_text([])
+    model_server.reply = lambda request: "Port Merrow > mayor" if last_turn(request) == question else "Odile Brandt"
+    items.last.get_by_role("button", name="Retry").click()
+    expect(items).to_have_count(1)
     message(tab).get_by_role("link", name="See the answer").click()
     expect(page.locator(".headline")).to_have_text("Odile Brandt")
 
