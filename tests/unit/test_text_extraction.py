@@ -6,6 +6,7 @@ import pytest
 
 from ripplewire.answering.directory import Directory
 from ripplewire.extraction.extractor import Extractor, Models
+from ripplewire.extraction.statements import ANNOUNCEMENT
 from ripplewire.index.embeddings import Embeddings
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.models.base import ModelError, Reply
@@ -29,7 +30,8 @@ FACTS = [
 ]
 TAGGER = ListTagger(
     PER=["Ana Núñez", "Ana Nunez", "Bo Lind", "Lind", "Cy Roe", "Di Fox", "Ed Yu", "Jo Park"],
-    ORG=["Acme", "Acme, Inc", "Acme Bank", "Orbis", "Globex", "Denver Broncos", "Initech"],
+    ORG=["Acme", "Acme, Inc", "Acme Bank", "Orbis", "Globex", "Denver Broncos", "Initech", "Tax Reform League", "TRL"],
+    MISC=["Karelian"],
     LOC=["Oslo", "Denver", "Englewood", "Colorado", "Lund"],
 )
 BO_ARRIVES = "Bo Lind is the new CEO of Acme."
@@ -299,3 +301,51 @@ def test_a_rule_says_whether_a_value_joins_or_replaces(desk, values, claim, op):
     believed = (f"Bo Lind is {claim} patron of Acme.", "Acme has more than one patron at the same time.")
     assert desk.read("Acme gained a patron, Bo Lind.", *believed) == [(op, "Acme, Inc.", "patron", "Bo Lind")]
     assert believed[1] not in desk.judge.statements
+
+
+ARTICLE = "A night to remember\n\nThe hall was full. Nobody left early. "
+
+
+def test_the_language_model_reads_an_article_only_if_its_lead_announces_a_change(desk):
+    text, model = f"{ARTICLE}Globex hired Initech to insure it.", Scripted("1. Globex | insurer | Initech")
+    arrives = "Initech is the new insurer of Globex."
+    assert desk.read(text, arrives, model=model) == []
+    assert not model.prompts
+    assert "announces no change" in desk.extraction.skipped[-1][1]
+    assert desk.read(text, ANNOUNCEMENT, arrives, model=model) == [("set", "Globex", "insurer", "Initech")]
+
+
+def test_an_articles_background_makes_no_new_relation_but_a_lone_paragraph_may(desk):
+    text, model = f"{ARTICLE}Globex is insured by Initech.", Scripted("1. Globex | insurer | Initech")
+    believed = (ANNOUNCEMENT, "Initech is the insurer of Globex.")
+    assert desk.read(text, *believed, model=model) == []
+    assert desk.read(text.replace("\n\n", ". "), *believed, model=model) == [("set", "Globex", "insurer", "Initech")]
+
+
+def test_an_article_that_announces_nothing_still_changes_a_stored_key(desk):
+    assert desk.read(f"{ARTICLE}Acme made Bo Lind its CEO.", BO_ARRIVES) == [("set", "Acme, Inc.", "CEO", "Bo Lind")]
+
+
+def test_a_phrase_with_a_name_in_it_is_no_name(desk):
+    text, model = "Globex veteran Bo Lind met Jo Park in Lund.", Scripted("1. Bo Lind | occupation | Globex veteran")
+    assert desk.read(text, "Globex veteran is the occupation of Bo Lind.", model=model) == []
+    assert "relates no two named things" in desk.extraction.skipped[0][1]
+
+
+def test_a_nationality_is_never_offered_for_a_persons_post(desk):
+    desk.read("The CEO of Acme, Ana Núñez, hailed a new Karelian era.")
+    assert ANA_LEAVES in desk.judge.statements
+    assert not [s for s in desk.judge.statements if s.startswith("Karelian") and "CEO" in s]
+
+
+def test_a_name_in_passing_is_not_taken_for_a_new_category(desk):
+    desk.record(*({"subject": f"Firm {n}", "relation": "sector", "object": "Energy"} for n in range(20)))
+    text = "Acme, of the {} sector, met Jo Park and Bo Lind."
+    assert desk.read(text.format("Globex"), "Globex is the sector of Acme.") == []
+    assert desk.read(text.format("Energy"), "Energy is the sector of Acme.")
+
+
+def test_initials_mean_the_reports_own_longer_name(desk):
+    text = "The Tax Reform League met. Bo Lind is the CEO of TRL."
+    found = desk.read(text, "Bo Lind is the CEO of Tax Reform League.")
+    assert found == [("set", "Tax Reform League", "CEO", "Bo Lind")]

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from time import monotonic
 
 from ripplewire.answering.directory import Directory
@@ -17,9 +17,9 @@ from ripplewire.extraction.novelty import Novelty
 from ripplewire.extraction.profiles import Profiler
 from ripplewire.extraction.readings import FAINT_CUE, PLAIN_CUE, Reading, Readings
 from ripplewire.extraction.relations import Relations
-from ripplewire.extraction.sentences import sentences_of
+from ripplewire.extraction.sentences import paragraphs_of, sentences_of
 from ripplewire.extraction.settling import settle
-from ripplewire.extraction.statements import Mode
+from ripplewire.extraction.statements import ANNOUNCEMENT, Mode
 from ripplewire.extraction.story import Story
 from ripplewire.extraction.suggestions import Suggestions, Unfounded, locate
 from ripplewire.index.embeddings import Embeddings
@@ -34,6 +34,7 @@ from ripplewire_producers.moments import Moment, to_datetime
 _CHANGES = 16
 _AFTERTHOUGHTS = 6
 _LIKELIEST = 2
+_ANNOUNCED = 0.5
 _LONGEST_SENTENCE = 1_200
 
 
@@ -59,7 +60,7 @@ class Extractor:
         """Raises `ModelError` if any call fails, so that a report is never half read."""
         sentences = sentences_of(unicodedata.normalize("NFC", text))
         legible = [sentence for sentence in sentences if len(sentence) <= _LONGEST_SENTENCE]
-        story = self._story(legible, reported, snapshot)
+        story = self._story(legible, reported, snapshot, has_paragraphs=len(paragraphs_of(text)) > 1)
         extraction = _Report(self, story, Holdings(snapshot, reported, self.profiler)).read()
         too_long = f"it is longer than {_LONGEST_SENTENCE:,} characters"
         extraction.skipped += [(sentence, too_long) for sentence in sentences if sentence not in legible]
@@ -71,12 +72,12 @@ class Extractor:
     def ask(self, asked: Prompt) -> str:
         return whole_reply(self.models.language, asked, monotonic() + self.models.seconds)
 
-    def _story(self, sentences: list[str], reported: Moment, snapshot: Snapshot) -> Story:
+    def _story(self, sentences: list[str], reported: Moment, snapshot: Snapshot, has_paragraphs: bool) -> Story:
         day = to_datetime(reported.micros).astimezone(snapshot.zone).date()
         tags = self.models.tagger.tag(sentences)
         with self.directory.names(snapshot) as index:
             mentions = find_mentions(sentences, tags, index, day)
-        return Story(sentences, _standing(mentions, snapshot), day)
+        return Story(sentences, _standing(mentions, snapshot), day, has_paragraphs)
 
     def _is_lasting(self, relation: str) -> bool:
         return prompt.is_lasting(self.ask(prompt.attribute_prompt(relation)))
@@ -120,12 +121,30 @@ class _Report:
     def _new_keys(self) -> Iterator[Reading]:
         found = accepted(self._scores)
         if not (found and self._story.is_bare):
-            yield from self._readings.new_keys(self._unexplained(), PLAIN_CUE if found else FAINT_CUE)
+            faintest = PLAIN_CUE if found or self._is_commentary else FAINT_CUE
+            yield from self._readings.new_keys(self._unexplained(), faintest)
 
     def _consult_the_model(self) -> None:
         for passage in self._passages:
-            if loose := self._loose_ends(passage):
-                self._ask_the_model(loose)
+            loose = self._loose_ends(passage)
+            background = [place for place in loose if not self._wordy_keys(place) and self._is_commentary]
+            self._reasons |= dict.fromkeys(background, "it changes no stored fact, and the article announces no change")
+            if wanted := [place for place in loose if place not in background]:
+                self._ask_the_model(wanted)
+
+    @cached_property
+    def _is_commentary(self) -> bool:
+        """An article whose lead announces no change. The model would find chatter in it, and take long to do so."""
+        if not self._story.is_an_article:
+            return False
+        (score,) = self._extractor.weigh([self._story.claim_on_the_lead(ANNOUNCEMENT)])
+        return score < _ANNOUNCED
+
+    def _wordy_keys(self, place: int) -> int:
+        """How many keys the sentence may give a value in common words, such as an outlook. No list holds those."""
+        changed = {reading.slot for reading in accepted(self._scores) if reading.mode is not Mode.LEAVES}
+        wordy = (slot for slot in self._readings.slots.keys() - changed if Kind.WORDS in slot.profile.values)
+        return sum(self._readings.cue(slot.relation, place) >= PLAIN_CUE for slot in wordy)
 
     def _judge(self, readings: Iterable[Reading], most: int) -> None:
         """The most promising of each passage, each statement once."""
@@ -152,10 +171,7 @@ class _Report:
         found = [reading for reading in accepted(self._scores) if reading.mention.sentence in passage]
         if self._story.is_bare:
             return [] if any(reading.mode is not Mode.LEAVES for reading in found) else passage
-        # No list holds a value in common words, such as a new outlook or sport.
-        open_slots = self._readings.slots.keys() - {r.slot for r in found if r.mode is not Mode.LEAVES}
-        wordy = [slot.relation for slot in open_slots if Kind.WORDS in slot.profile.values]
-        places = [place for place in passage for relation in wordy if self._readings.cue(relation, place) >= PLAIN_CUE]
+        places = [place for place in passage for _ in range(self._wordy_keys(place))]
         names = [mention for mention in self._story.mentions if mention.is_name and mention.sentence <= passage[-1]]
         spoken_for = {reading.mention.sentence for reading in found}
         seen = set()

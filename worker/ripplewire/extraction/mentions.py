@@ -190,6 +190,8 @@ def _linked(mention: Mention, names: Sequence[Mention], index: NameIndex) -> Men
 
 
 def _is_short_for(short: Mention, full: Mention) -> bool:
+    if Kind.ORGANISATION in short.kinds & full.kinds and short.text == _initials(full.text):
+        return True
     if short.text.casefold() not in full.text.casefold():
         return False
     ours, theirs = core_words(short.text), core_words(full.text)
@@ -198,3 +200,8 @@ def _is_short_for(short: Mention, full: Mention) -> bool:
     if Kind.PERSON in full.kinds:
         return ours == theirs[-len(ours) :] or (Kind.PERSON in short.kinds and ours == theirs[:1])
     return Kind.PLACE not in short.kinds | full.kinds and ours == theirs[: len(ours)]
+
+
+def _initials(name: str) -> str | None:
+    capitals = [word[0] for word in name.split() if word[0].isupper()]
+    return "".join(capitals) if len(capitals) > 1 else None

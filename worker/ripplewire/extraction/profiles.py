@@ -14,6 +14,8 @@ from ripplewire_producers.replies import Fact
 _SAMPLED = 40
 _TAGGED = 4
 _LONGEST_NAME = 100
+_KEYS_OF_A_CATEGORY = 3  # on average, and at least
+_FEWEST_TO_TELL = 20  # keys
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Profile:
     subjects: frozenset[Kind] = frozenset()
     values: frozenset[Kind] = frozenset()
     is_many: bool = False  # its keys commonly hold several values at once
+    is_categorical: bool = False  # many keys share a few values, as with sectors or parties
     is_ruled: bool = False  # a rule says whether they do, so that neither a key nor a report can say otherwise
     inverse: str | None = None  # the key of the relation that a rule makes its inverse
 
@@ -40,12 +43,14 @@ class Profiler:
         is_many = 3 * sum(len(facts) > 1 for facts in keys.values()) >= max(len(keys), 1)
         examples = {fact.object: fact.subject for facts in keys.values() for fact in facts[:2]}
         subjects, values = self._kinds(spoken(relation), tuple(examples.items())[:_TAGGED])
+        distinct = {fact.object for facts in keys.values() for fact in facts}
         key = refs.relation_key(relation)
         ruled, inverse = snapshot.rules.values_of(key), snapshot.rules.inverse_of(key)
         return Profile(
             subjects,
             values,
             is_many=ruled == "many" if ruled else is_many,
+            is_categorical=len(keys) >= max(_FEWEST_TO_TELL, _KEYS_OF_A_CATEGORY * len(distinct)),
             is_ruled=bool(ruled),
             inverse=inverse and refs.relation_key(inverse),
         )

@@ -158,8 +158,11 @@ class Readings:
     def cue(self, relation: str, sentence: int) -> float:
         return self._cues(sentence).get(relation, 0.0)
 
-    def mode_for_a_new_key(self, mention: Mention) -> Mode:
-        return Mode.ARRIVES if speaks_of_the_future(self._story.sentences[mention.sentence]) else Mode.HOLDS
+    def mode_for_a_new_key(self, mention: Mention, relation: str) -> Mode:
+        """An article's background counts only where it spells out a relation that the ledger keeps."""
+        must_be_news = self._story.is_an_article and self.cue(relation, mention.sentence) < PLAIN_CUE
+        is_announced = speaks_of_the_future(self._story.sentences[mention.sentence])
+        return Mode.ARRIVES if must_be_news or is_announced else Mode.HOLDS
 
     def _on_new_keys(self, subject_mention: Mention, mention: Mention, faintest: float) -> Iterator[Reading]:
         subject = self.subject_or_new(subject_mention)
@@ -175,11 +178,23 @@ class Readings:
                 break
             slot = self._holdings.slot(subject, relation)
             subject_fit = fit(subject_mention.kinds, slot.profile.subjects)
-            if not slot.is_stored and min(self._fit(mention, slot), subject_fit) >= Fit.NEAR:
+            if not slot.is_stored and self._may_pair(subject_mention, mention, slot):
                 found += 1
                 # A subject usually comes before its value.
                 bonus = 0.05 * (subject_fit - Fit.SAME) - 0.05 * (subject_mention.start > mention.start) - 0.1
-                yield from self.of_value(self.mode_for_a_new_key(mention), slot, mention, [subject_mention], bonus)
+                mode = self.mode_for_a_new_key(mention, relation)
+                yield from self.of_value(mode, slot, mention, [subject_mention], bonus)
+
+    def _may_pair(self, named: Mention, value: Mention, slot: Slot) -> bool:
+        """The judge takes almost any two names that stand together for related, so a busy report needs a close fit."""
+        subject_fit, value_fit = fit(named.kinds, slot.profile.subjects), self._fit(value, slot)
+        if min(subject_fit, value_fit) < Fit.NEAR:
+            return False
+        if self._story.is_bare:
+            return True
+        is_in_range = not slot.profile.is_categorical or self._is_a_value(value, slot)
+        is_known = bool(self._holdings.slots_of(slot.subject))
+        return (is_known or subject_fit is value_fit is Fit.SAME) and is_in_range
 
     def _slots_touched_by(self, mention: Mention) -> Iterable[Slot]:
         is_common = not mention.is_name and not any(map(str.islower, mention.stored))
@@ -201,6 +216,8 @@ class Readings:
         fitting = fit(mention.kinds, slot.profile.values)
         if fitting is not Fit.SAME and not mention.guessed and self._is_a_value(mention, slot):
             return Fit.SAME
+        if mention.tagged and mention.kinds == {Kind.NAME} and slot.profile.values == {Kind.PERSON}:
+            return Fit.NONE  # "American" is no president.
         is_common = Kind.WORDS in mention.kinds and bool(mention.stored)
         if is_common and not self._is_a_value(mention, slot):
             return min(fitting, Fit.UNUSUAL)

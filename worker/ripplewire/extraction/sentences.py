@@ -20,14 +20,19 @@ def sentences_of(report: str) -> list[str]:
     return list(dict.fromkeys(_split(report)))
 
 
-def _split(report: str) -> Iterator[str]:
+def paragraphs_of(report: str) -> list[str]:
+    """A headline is one."""
     # A line break before a lower-case word, or after one that cannot end a headline, is only wrapping.
     unwrapped = re.sub(r"[ \t]*\r?\n[ \t]*(?=[a-z])", " ", report)
     unwrapped = re.sub(
         r"(\b(?:the|a|an|of|as|to|that|not|and|in|on|by|is|was)|,)[ \t]*\r?\n(?!\s*\n)", r"\1 ", unwrapped
     )
-    for line in unwrapped.splitlines():
-        line, start = _DATELINE.sub("", " ".join(line.split())), 0
+    return [" ".join(line.split()) for line in unwrapped.splitlines() if line.strip()]
+
+
+def _split(report: str) -> Iterator[str]:
+    for paragraph in paragraphs_of(report):
+        line, start = _DATELINE.sub("", paragraph), 0
         for gap in _BREAK.finditer(line):
             if not _ABBREVIATION.search(line[max(start, gap.start() - 8) : gap.start()]):
                 yield line[start : gap.end()].strip()

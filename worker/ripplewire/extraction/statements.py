@@ -16,6 +16,7 @@ class Mode(Enum):
 
 
 _ADVERBS = {Mode.ARRIVES: "now ", Mode.LEAVES: "no longer ", Mode.HOLDS: "", Mode.STAYS: "still "}
+ANNOUNCEMENT = "This announces an appointment, a departure, a deal, a move or another lasting change."
 
 
 def alternatives(relation: str) -> list[str]:

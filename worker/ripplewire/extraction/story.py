@@ -12,6 +12,8 @@ from ripplewire.models.judging import Claim
 # Characters. An entailment model reads 512 tokens, and its time grows with their number.
 _LONGEST_TEXT = 1_500
 _LONGEST_PASSAGE = 400
+# Sentences: a headline, a standfirst and an opening, which between them say what the news is.
+_LEAD = 3
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Story:
     sentences: Sequence[str]
     mentions: Sequence[Mention]
     reported: date
+    has_paragraphs: bool = False
 
     @property
     def is_bare(self) -> bool:
@@ -29,6 +32,15 @@ class Story:
         gaps = [self.sentences[0][left.end : right.start] for left, right in pairwise(things)]
         # "Catherine of Siena" may be one name.
         return len(things) - gaps.count(" of ") <= 2
+
+    @property
+    def is_an_article(self) -> bool:
+        """It goes on past its lead, so most of what it states is background."""
+        return self.has_paragraphs and len(self.sentences) > _LEAD
+
+    def claim_on_the_lead(self, statement: str) -> Claim:
+        lead = self._joined(range(_LEAD), _LONGEST_TEXT, always=[0])
+        return Claim(statement, lead, lead)
 
     def claim(self, statement: str, about: Sequence[int]) -> Claim:
         """`about` are the sentences that it rests on, the chief one first. Of a long report, those nearest are kept."""

@@ -20,6 +20,7 @@ _RELATED = 0.45
 _SYNONYM = 0.85
 _LONGEST_RELATION = 4  # words
 _LONGEST_PHRASE = 4
+_LONGEST_PARTICLE = 3  # letters
 
 
 class Unfounded(Exception):
@@ -55,6 +56,8 @@ def _around(found: Mention, story: Story, index: NameIndex) -> Mention:
             return mention
     if not inside and story.is_bare:
         found = to_the_end(found, story.sentences[found.sentence])
+    if not story.is_bare and _has_common_words(found.text):
+        inside = []  # "Glee actor" is no name, though it has one in it.
     kinds = inside[0].kinds if inside and not found.text.islower() else kinds_of(found.text, None)
     return replace(found, kinds=kinds, stored=same_names(found.text, index), tagged=bool(inside))
 
@@ -100,7 +103,7 @@ class Suggestions:
         is_loose = not (named.is_name and (value.is_name or value.is_figure or self._story.is_bare))
         if is_loose or set(map(stem, label_words(relation))) >= set(map(stem, label_words(value.text))):
             raise Unfounded("it relates no two named things, and its relation is new")
-        mode = self._readings.mode_for_a_new_key(value)
+        mode = self._readings.mode_for_a_new_key(value, relation)
         if reading := next(self._readings.of_value(mode, Slot(subject, relation), value, [named]), None):
             return reading
         raise Unfounded("it says nothing")
@@ -116,15 +119,21 @@ class Suggestions:
             if self._readings.may_state_plainly(slot, value, self._readings.cue(relation, value.sentence) + bonus):
                 yield from self._readings.of_value(Mode.HOLDS, slot, value, [named], bonus)
         elif self._story.is_bare or fit(named.kinds, slot.profile.subjects) >= Fit.NEAR:
-            yield from self._readings.of_value(self._readings.mode_for_a_new_key(value), slot, value, [named], bonus)
+            mode = self._readings.mode_for_a_new_key(value, relation)
+            yield from self._readings.of_value(mode, slot, value, [named], bonus)
+
+
+def _has_common_words(text: str) -> bool:
+    """Particles, as in "Ursula von der Leyen", do not count."""
+    first, *_ = words = text.split()
+    common = (word for word in words if word.islower() and word not in FUNCTION_WORDS and len(word) > _LONGEST_PARTICLE)
+    return any(common) or first.islower() or words[-1].islower()
 
 
 def _is_a_term(mention: Mention) -> bool:
     """Such as "roller derby", and unlike "to appoint", "denied" or "fired 200 workers"."""
     first, *_ = words = mention.text.split()
     if not mention.text.islower():
-        return mention.text[0].isupper() and (
-            len(words) == 1 or not words[-1].islower() or len(words) <= _LONGEST_PHRASE
-        )
+        return mention.text[0].isupper() and (len(words) <= _LONGEST_PHRASE or not words[-1].islower())
     is_a_clause = first in FUNCTION_WORDS or words[-1] in FUNCTION_WORDS or (first.endswith("ed") and len(first) > 4)
     return len(words) <= _LONGEST_PHRASE and not is_a_clause and not any(map(str.isdigit, mention.text))
