@@ -349,3 +349,24 @@ def test_initials_mean_the_reports_own_longer_name(desk):
     text = "The Tax Reform League met. Bo Lind is the CEO of TRL."
     found = desk.read(text, "Bo Lind is the CEO of Tax Reform League.")
     assert found == [("set", "Tax Reform League", "CEO", "Bo Lind")]
+
+
+def test_a_post_is_not_proposed_again_under_another_name_for_its_body(desk):
+    text = "Ana Núñez left Acme. Initech has elected Bo Lind as CEO."
+    found = desk.read(text, BO_ARRIVES, "Bo Lind is the CEO of Initech.")
+    assert "Bo Lind is the CEO of Initech." in desk.judge.statements
+    assert found == [("set", "Acme, Inc.", "CEO", "Bo Lind")]
+
+
+def test_a_value_that_the_judge_gives_to_two_keys_is_too_doubtful_to_publish_itself(desk):
+    desk.read("Acme welcomed Bo Lind.", BO_ARRIVES, "Bo Lind is the new patron of Acme.")
+    (finding,) = desk.findings
+    assert "its relation may be" in finding.caution
+    assert finding.confidence < 0.9
+
+
+@pytest.mark.parametrize("opening", ["We are thrilled to say", "Acme is pleased to say", "We're delighted"])
+def test_a_press_releases_pleasure_is_not_the_past_tense(desk, opening):
+    text = f"{opening} that Bo Lind joins Acme as CEO on 3 March."
+    desk.read(text, BO_ARRIVES, "Bo Lind becomes the CEO of Acme on 3 March.")
+    assert desk.findings[0].valid_from == "2025-03-03"

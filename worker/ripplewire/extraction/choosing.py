@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from ripplewire.extraction.holdings import Slot
+from ripplewire.extraction.kinds import Kind
 from ripplewire.extraction.readings import PLAIN_CUE, Reading
 from ripplewire.extraction.statements import Mode
 
@@ -86,4 +87,21 @@ def _says_the_same(reading: Reading, other: Reading) -> bool:
         return (reading.mode, reading.slot, reading.value) == (other.mode, other.slot, other.value)
     ours, theirs = ({r.value, r.mention.text, *r.mention.stored} for r in (reading, other))
     is_reversed = reading.slot.subject.name in theirs and other.slot.subject.name in ours
-    return is_reversed or (reading.slot.subject == other.slot.subject and not ours.isdisjoint(theirs))
+    return is_reversed or (_may_share_a_subject(reading, other) and not ours.isdisjoint(theirs))
+
+
+def _may_share_a_subject(reading: Reading, other: Reading) -> bool:
+    """Beside a stored post that a person takes up, "chair of the Board" is only another name for it."""
+    is_one_post = reading.slot.relation == other.slot.relation and Kind.PERSON in reading.mention.kinds
+    return reading.slot.subject == other.slot.subject or (
+        is_one_post and reading.slot.is_stored != other.slot.is_stored
+    )
+
+
+def rival_relation(reading: Reading, scores: Mapping[Reading, float]) -> str | None:
+    """Another stored key that the judge would give the same value, where the report spells neither out."""
+    if reading.mode is Mode.LEAVES or reading.cue >= PLAIN_CUE:
+        return None
+    believed = (other for other, score in scores.items() if score >= ACCEPTED and other.slot.is_stored)
+    rivals = (other for other in believed if other.slot != reading.slot and _says_the_same(reading, other))
+    return next((other.slot.relation for other in rivals if other.slot.subject == reading.slot.subject), None)

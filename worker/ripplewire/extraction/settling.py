@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from ripplewire.extraction.choosing import ACCEPTED, Edit, accepted, edits, needs_telling_apart
+from ripplewire.extraction.choosing import ACCEPTED, Edit, accepted, edits, needs_telling_apart, rival_relation
 from ripplewire.extraction.dating import BORNE_OUT, Start, dates_to_judge, start_of
 from ripplewire.extraction.findings import Finding, doubted
 from ripplewire.extraction.holdings import Slot
@@ -35,7 +35,9 @@ def settle(
         )
         is_inferred = not slot.is_stored and slot.profile.values and reading.cue < PLAIN_CUE
         inferred = "the report does not spell its relation out" if is_inferred else None
-        for doubt in filter(None, (*edit.doubts, reading.doubt, start.doubt, inferred)):
+        rival = rival_relation(reading, scores)
+        mistaken = rival and f"its relation may be {rival} instead"
+        for doubt in filter(None, (*edit.doubts, reading.doubt, start.doubt, inferred, mistaken)):
             finding = doubted(finding, doubt)
         yield finding, reading
 

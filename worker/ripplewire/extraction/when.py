@@ -48,7 +48,9 @@ _TAKING_EFFECT = re.compile(
 # "It will close, the firm said on Monday."
 _ATTRIBUTION = re.compile(r", (?:(?!will|would)[^,])*\b(?:said|told \w+|[a-z]{3,}ed) $")
 _STARTING = re.compile(r"(?i)\b(?:effective|effect|starting|starts|from)\b")
-_PAST = re.compile(r"\b(?:[a-z]{3,}ed|was|were|took|became|left|won|quit|bought|sold|began|said|since|has|have)\b")
+# "We are pleased to say" is in the present.
+_PARTICIPLE = r"(?<!\bam )(?<!\bis )(?<!\bare )(?<!['’]re )(?<!['’]m )[a-z]{3,}ed"
+_PAST = re.compile(rf"\b(?:{_PARTICIPLE}|was|were|took|became|left|won|quit|bought|sold|began|said|since|has|have)\b")
 
 
 class Dated(NamedTuple):
