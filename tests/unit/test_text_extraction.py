@@ -370,3 +370,18 @@ def test_a_press_releases_pleasure_is_not_the_past_tense(desk, opening):
     text = f"{opening} that Bo Lind joins Acme as CEO on 3 March."
     desk.read(text, BO_ARRIVES, "Bo Lind becomes the CEO of Acme on 3 March.")
     assert desk.findings[0].valid_from == "2025-03-03"
+
+
+def test_a_role_that_is_newly_filled_is_a_post_whatever_the_model_thinks(desk):
+    text, model = "Acme hired Globex as its auditor.", Scripted("1. Acme | auditor | Globex", "passing")
+    holds, arrives = "Globex is the auditor of Acme.", "Globex is the new auditor of Acme."
+    assert desk.read(text, holds, model=model) == []
+    assert desk.read(text, holds, arrives, model=model) == [("set", "Acme, Inc.", "auditor", "Globex")]
+
+
+@pytest.mark.parametrize(("departure", "found"), [(0.99, [("set", "Bo Lind", 0.64)]), (0.1, [])])
+def test_a_sure_departure_bears_out_a_successor_whom_the_judge_half_believes(desk, monkeypatch, departure, found):
+    scores = {BO_ARRIVES: 0.64, ANA_LEAVES: departure}
+    monkeypatch.setattr(ScriptedJudge, "weigh", lambda _, claims, __: [scores.get(c.statement, 0) for c in claims])
+    desk.read("Bo Lind becomes CEO of Acme, replacing Ana Núñez.")
+    assert [(finding.op, finding.object, finding.confidence) for finding in desk.findings] == found

@@ -45,7 +45,7 @@ def publish_text(
 
     if (text is None) == (file is None):
         raise InvalidInput(None, "give either the text or --file")
-    if file or text == "-":
+    if text is None or text == "-":
         text = _read(file or "-")
     client, reported = connect(url), time and iso_date(time, "--time")
     source = source or "default"

@@ -29,8 +29,9 @@ class Edit:
 
 def accepted(scores: Mapping[Reading, float]) -> list[Reading]:
     """Best first, and one for each thing that the report says: a name has one meaning, and two names one relation."""
+    vacated = {reading.slot for reading, score in scores.items() if reading.mode is Mode.LEAVES and score >= ACCEPTED}
     ranked = sorted(
-        (reading for reading, score in scores.items() if score >= _bar(reading)),
+        (reading for reading, score in scores.items() if score >= _bar(reading, vacated)),
         key=lambda r: (not r.slot.is_stored, r.mode is Mode.HOLDS, -scores[r] - _WEIGHT_OF_PROMISE * r.promise),
     )
     kept: list[Reading] = []
@@ -43,9 +44,11 @@ def accepted(scores: Mapping[Reading, float]) -> list[Reading]:
     return kept
 
 
-def _bar(reading: Reading) -> float:
-    is_spelt_out = reading.mode is Mode.HOLDS and reading.is_bare and reading.cue >= PLAIN_CUE
-    return _ACCEPTED_IF_SPELT_OUT if is_spelt_out else ACCEPTED
+def _bar(reading: Reading, vacated: Collection[Slot]) -> float:
+    is_the_only_fact = reading.mode is Mode.HOLDS and reading.is_bare
+    # The judge doubts that one who "will become mayor" is the new mayor, yet is sure that the old one goes.
+    is_a_successor = reading.mode is Mode.ARRIVES and reading.slot in vacated
+    return _ACCEPTED_IF_SPELT_OUT if (is_the_only_fact or is_a_successor) and reading.cue >= PLAIN_CUE else ACCEPTED
 
 
 def needs_telling_apart(reading: Reading, readings: Sequence[Reading]) -> bool:

@@ -8,7 +8,7 @@ from time import monotonic
 
 from ripplewire.answering.directory import Directory
 from ripplewire.extraction import prompt
-from ripplewire.extraction.choosing import accepted
+from ripplewire.extraction.choosing import ACCEPTED, accepted
 from ripplewire.extraction.findings import Extraction
 from ripplewire.extraction.holdings import Holdings
 from ripplewire.extraction.kinds import Kind
@@ -19,10 +19,11 @@ from ripplewire.extraction.readings import FAINT_CUE, PLAIN_CUE, Reading, Readin
 from ripplewire.extraction.relations import Relations
 from ripplewire.extraction.sentences import paragraphs_of, sentences_of
 from ripplewire.extraction.settling import settle
-from ripplewire.extraction.statements import ANNOUNCEMENT, Mode
+from ripplewire.extraction.statements import ANNOUNCEMENT, Mode, statement
 from ripplewire.extraction.story import Story
 from ripplewire.extraction.suggestions import Suggestions, Unfounded, locate
 from ripplewire.index.embeddings import Embeddings
+from ripplewire.language.direction import Form, form_of
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.models.asking import whole_reply
 from ripplewire.models.base import LanguageModel, Prompt
@@ -213,7 +214,8 @@ class _Report:
         suggestions = Suggestions(self._story, self._holdings, self._relations, self._readings)
         suggestions.check(named, value)
         is_stored = suggestions.is_stored(triple.relation)
-        is_lasting = is_stored or self._extractor.is_lasting(triple.relation.lower())
+        relation = triple.relation.lower()
+        is_lasting = is_stored or self._extractor.is_lasting(relation) or self._is_taken_up(relation, named, value)
         if is_lasting or self._story.is_bare:
             readings = list(suggestions.in_ledger_terms(triple.relation, named, value))
             self._judge(readings, _LIKELIEST)
@@ -223,6 +225,14 @@ class _Report:
             self._judge([suggestions.under_a_new_relation(triple.relation, named, value)], 1)
         if not self._relates(named, value):
             raise Unfounded("the report does not bear it out" if is_lasting else "it is a passing matter")
+
+    def _is_taken_up(self, relation: str, named: Mention, value: Mention) -> bool:
+        """A small model calls "auditor" a passing matter. But a role that the report gives a new holder is a post."""
+        is_a_role = form_of(relation) is Form.NOUN and relation in self._story.wording(value.sentence).lower()
+        if not (is_a_role and named.is_name and value.is_name):
+            return False
+        said = statement(Mode.ARRIVES, named.text, relation, value.text)
+        return self._extractor.weigh([self._story.claim(said, [value.sentence, named.sentence])])[0] >= ACCEPTED
 
     def _relates(self, named: Mention, value: Mention) -> bool:
         """Whether an accepted reading already does, either way round."""
