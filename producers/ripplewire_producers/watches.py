@@ -56,6 +56,7 @@ class Watch(Answer):
 
     strict: bool = False
     at: str | None = None
+    read_as: str | None = Field(default=None, description="Its `query`, in words.")
     created_at: str
     created_by: str | None = None
     stale: bool = Field(description="The ledger may have moved past this answer, and a new one is still to come.")

@@ -278,7 +278,7 @@ def test_zoom_follows_the_clock_and_a_mere_value_is_found_and_has_a_timeline(tab
     page.get_by_role("link", name="Year", exact=True).click()
     expect(page.locator(".tick").last).to_contain_text("1974")
     expect(page.locator(".timeline-row", has_text="vice").locator(".bar")).to_have_text(
-        ["Spiro Agnew", "Vacant", "Gerald Ford"]
+        ["Spiro Agnew", "Vacant", "Gerald Ford", "Vacant"]
     )
     assert page.get_by_role("img", name="Vacant, Oct 10, 1973 – Dec 6, 1973").bounding_box()["width"] > 50
 
@@ -341,6 +341,7 @@ def test_a_watch_shows_the_old_answer_the_new_one_and_the_cause(tab, publish):
     page = tab.page
     expect(page.get_by_text("The answer has not changed")).to_be_visible()
     expect(page.locator(".headline")).to_have_text("Tomas Reyl")
+    expect(page.locator(".read-as")).to_contain_text("mayor of the headquarters of Larkspur Cycles")
     page.go_back()
     tab.click("Watch this question")
     expect(message(tab)).to_contain_text("watched already")
@@ -623,6 +624,7 @@ def test_lists_dates_durations_and_counts_are_each_shown_as_what_they_are(publis
     answer = shown_answer(larkspur("dealer", "?x"), limit=55)
     expect(answer.locator(".headline")).to_have_text("60 answers")
     expect(answer.get_by_role("list", name="Answers").get_by_role("listitem")).to_have_count(55)
+    expect(answer.get_by_role("button", name="Ledger: default")).to_have_count(50)
     expect(answer).to_contain_text("The first 50 of 55 hops")
     expect(answer).to_contain_text('"give":"?x"')
 

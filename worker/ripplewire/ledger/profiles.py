@@ -20,7 +20,7 @@ _KEYS_COMPARED = 12
 _TRAITS_SHOWN = 3
 _MOST_EVENTS = 200
 _LATEST_NAMING = [
-    select(*events.c["position", "recorded_at"])
+    select(events.c.position)
     .where(KNOWN, side.in_(bindparam("refs", expanding=True)))
     .order_by((events.c.position + 0).desc())
     .limit(_MOST_EVENTS)
@@ -89,7 +89,8 @@ def _learned_at(snapshot: Snapshot, entity: Entity) -> set[int]:
     log = snapshot.log
     relations = map(refs.relation_ref, log.relation_keys(entity.refs))
     wanted = sorted({*entity.refs, *entity.shared_refs, *relations, refs.RULE})
-    recorded_at = dict(row for query in _LATEST_NAMING for row in log.rows(query, refs=wanted))
+    positions = {row.position for query in _LATEST_NAMING for row in log.rows(query, refs=wanted)}
+    recorded_at = {event.position: event.recorded_at for event in log.at_positions(positions)}
     targets = list(recorded_at)
     while retractions := [event for event in log.retractions_of(targets) if event.position not in recorded_at]:
         recorded_at |= {event.position: event.recorded_at for event in retractions}

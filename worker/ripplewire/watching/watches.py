@@ -134,7 +134,7 @@ def _as_watch(row: Row[*tuple[Any, ...]], latest: list[WatchChange], unfollowed:
     is_touched = unfollowed.may_touch_any or max(row.touched_by, unfollowed.touched.get(row.id, 0)) > row.position
     is_stale = bool(row.answer) and (is_touched or has_expired or row.trouble is not None)
     is_held_up = unfollowed.is_overdue and (is_stale or not row.answer)
-    return Watch.model_validate(
+    watch = Watch.model_validate(
         {"query": request.get("query")}
         | answer
         | {name: request[name] for name in ("question", "namespace", "strict", "at")}
@@ -142,3 +142,5 @@ def _as_watch(row: Row[*tuple[Any, ...]], latest: list[WatchChange], unfollowed:
         | {"stale": is_stale, "changes": latest}
         | {"trouble": row.trouble or ("the watch workers are stopped, or behind the ledger" if is_held_up else None)}
     )
+    watch.read_as = in_words(watch.query) if watch.query else None
+    return watch

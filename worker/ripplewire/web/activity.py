@@ -21,6 +21,8 @@ from ripplewire_producers.text import check_storable
 router = APIRouter(prefix="/v1", tags=["browsing"])
 
 _MOST_LISTED = 200
+# In events. The search needs every name in memory, which past this takes too long for a keystroke to wait on.
+_LARGEST_SEARCHED_BY_WORD = 100_000
 Position = Annotated[int, Field(ge=0, lt=2**62)]
 SearchText = Annotated[str, Field(max_length=200)]
 
@@ -120,7 +122,7 @@ def suggest_names(
     caller.require("read", namespace)
     now = core.ledger.snapshot(namespace)
     found = names_beginning(now.log, check_storable("prefix", prefix, 2_000), limit)
-    if len(found) < limit:
+    if len(found) < limit and core.ledger.count(namespace) <= _LARGEST_SEARCHED_BY_WORD:
         with core.directory.names(now) as index:
             alike = [*index.near(prefix, limit), *index.having_part(prefix)[:limit]]
         found += (Named(name=name) for name in now.known_names(alike).values())

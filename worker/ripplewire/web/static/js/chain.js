@@ -8,10 +8,11 @@ import { counted, moment, number, sentence } from "./format.js";
 import { factRecalled, factsLacking } from "./gaps.js";
 import { icon } from "./icons.js";
 import { candidateButtons } from "./namesakes.js";
-import { badge, entityLink, nothing, when } from "./parts.js";
+import { badge, entityLink, nothing, table, when } from "./parts.js";
 
 const MOST_ACROSS = 3;
 const MOST_IN_HEADLINE = 5;
+const MOST_DRAWN = 6;
 const MOST_HOPS = 50;
 const KINDS = {
   count: "Count",
@@ -61,7 +62,9 @@ export function answerView(answer, ...actions) {
       ),
       h(".actions", actions),
     ),
-    (answer.hops.length > 0 || answer.missing) && chain(answer),
+    answer.hops.length > MOST_DRAWN
+      ? [answer.missing && chain([], answer), hopTable(answer)]
+      : (answer.hops.length > 0 || answer.missing) && chain(answer.hops, answer),
     answer.hops.length > MOST_HOPS &&
       h("p.muted.more-hops", `The first ${MOST_HOPS} of ${counted(answer.hops.length, "hop")}.`),
     isFinished(answer) && workings(answer),
@@ -71,7 +74,8 @@ export function answerView(answer, ...actions) {
 function values({ answer, answers, total, query }) {
   const kind = query?.give.kind;
   const worded = (answers.length ? answers : [answer]).map((one) => inWords(one, kind));
-  if (answers.length <= MOST_IN_HEADLINE && !["about", "changes"].includes(kind)) {
+  const areSentences = ["about", "changes"].includes(kind);
+  if (answers.length <= MOST_IN_HEADLINE && !areSentences) {
     // A name can have a comma of its own.
     const headline = h(
       "p.headline",
@@ -86,7 +90,7 @@ function values({ answer, answers, total, query }) {
     total > answers.length && h("p.muted", `These are the first ${number(answers.length)}.`),
     h(
       "ul.answers",
-      { "aria-label": "Answers", tabindex: 0 },
+      { class: areSentences && "sentences", "aria-label": "Answers", tabindex: 0 },
       worded.map((one) => h("li", { dir: "auto" }, one)),
     ),
   ];
@@ -111,8 +115,21 @@ function grounds({ hops, query, missing, revision }) {
   return badge("ok", hops.length ? "Every hop is in the ledger" : "Nothing in the ledger matches");
 }
 
-function chain(answer) {
-  const steps = [...answer.hops.slice(0, MOST_HOPS), ...missingHops(answer)];
+/** Many hops, as behind a list or a count, are easier to scan as rows. */
+function hopTable(answer) {
+  const rows = answer.hops
+    .slice(0, MOST_HOPS)
+    .map((hop) => [
+      entityLink(hop.subject, hop.subject_id),
+      h("span.relation", hop.relation),
+      hop.object ? entityLink(hop.object, hop.object_id) : nothing("vacant"),
+      h(".hop.hop-origin", { class: hop.origin }, origin(hop, answer)),
+    ]);
+  return h(".hop-table", table(["Subject", "Relation", "Value", "Came from"], rows));
+}
+
+function chain(hops, answer) {
+  const steps = [...hops, ...missingHops(answer)];
   let reached;
   const items = steps.map((hop) => {
     const ends = [

@@ -7,6 +7,7 @@ import { currentPlace, entityHref } from "./place.js";
 import { ruleText } from "./rule-wording.js";
 import { announce } from "./signals.js";
 import { toast } from "./toasts.js";
+import { instantOf } from "./zone.js";
 
 const quoted = (event) => `“${event.object ?? event.object_id}”`;
 const good = (text) => ({ tone: "good", text });
@@ -47,6 +48,7 @@ function verdict(evidence) {
   if (edit.no_effect) return warn(`, but it has no effect: ${edit.reason}`);
   if (retractions.length) return warn(`, but ${retractions[0].source} has retracted it`);
   if (event.op === "retract") return ofRetraction(evidence);
+  if (event.op === "erased") return warn(", but it has since been erased");
   if (event.op === "rule") return good(`: ${ruleText(event)}`);
   if (event.op === "alias")
     return good(`: “${event.subject ?? event.subject_id ?? event.relation}” and ${quoted(event)} are now one`);
@@ -82,11 +84,13 @@ function ofRetraction({ edit: { event, target }, target_is_retracted, version, h
 
 const stillHolds = (fact) => `${quoted(fact)} still holds, as ${fact.source} gives it from ${moment(fact.valid_from)}`;
 
-function viewOfAnotherTime({ subject }) {
+function viewOfAnotherTime({ event, subject }) {
   const { page, parameters } = currentPlace();
-  if (page !== "entity" || !(parameters.known_at || parameters.at)) return null;
-  const view = parameters.known_at
-    ? `This page leaves it out, as it shows what was known at ${moment(parameters.known_at)}. `
-    : `This page shows what was true at ${moment(parameters.at)}. `;
+  const { at, known_at } = parameters;
+  if (page !== "entity" || !(at || known_at)) return null;
+  const view =
+    instantOf(known_at) < instantOf(event.recorded_at)
+      ? `This page leaves it out, as it shows what was known at ${moment(known_at)}. `
+      : `This page shows what was true at ${moment(at ?? known_at)}. `;
   return [view, h("a", { href: entityHref(subject.name, subject.id) }, "See the present")];
 }

@@ -29,7 +29,7 @@ export const legend = () =>
   );
 
 /** Relations that aliases join, as listed in `sameRelations`, share a row. */
-export function rowsOf(own, asValue, sameRelations) {
+export function rowsOf(own, asValue, sameRelations, isWhole) {
   function relationOf(version) {
     const name = version.relation.normalize("NFKC").toLowerCase().split(/\s+/).join(" ").trim();
     return sameRelations.find((group) => group.includes(name))?.[0] ?? name;
@@ -45,9 +45,9 @@ export function rowsOf(own, asValue, sameRelations) {
     const spellings = new Map(versions.map(({ relation }) => [relation.toLowerCase(), relation]));
     return [...spellings.values()].join(" / ");
   }
-  const keyOf = (version) => JSON.stringify([relationOf(version), version.subject_id ?? version.subject.toLowerCase()]);
+  const keyOf = (version) => JSON.stringify([relationOf(version), version.subject.toLowerCase(), version.subject_id]);
   return [
-    ...grouped(own, relationOf).map((versions) => ({ versions, label: names(versions) })),
+    ...grouped(own, relationOf).map((versions) => ({ versions, label: names(versions), isWhole })),
     ...grouped(asValue, keyOf).map((versions) => ({ versions, label: `${names(versions)} of`, isValue: true })),
   ];
 }
@@ -61,7 +61,7 @@ export function timelineRows(rows, axis, hrefWith) {
   ];
 }
 
-function timelineRow({ versions, label, isValue }, axis, hrefWith) {
+function timelineRow({ versions, label, isValue, isWhole }, axis, hrefWith) {
   const rivals = new Map(versions.flatMap((winner) => winner.disputed_by.map((claim) => [identity(claim), winner])));
   const bars = versions.map((version) => barOf(version, rivals.get(identity(version)), versions));
   // What held comes first, so that a rival or a retracted version never takes its lane.
@@ -69,7 +69,7 @@ function timelineRow({ versions, label, isValue }, axis, hrefWith) {
   const held = bars.filter((bar) => !isAside(bar));
   const inView = (some) => some.filter(({ from, to }) => to > axis.start && from < axis.end);
   const lanes = [
-    ...lanesOf(inView(isValue ? held : [...held, ...vacancies(held)])),
+    ...lanesOf(inView(isValue ? held : [...held, ...vacancies(held, isWhole)])),
     ...lanesOf(inView(bars.filter(isAside))),
   ];
   const hidden = lanes.slice(MOST_LANES).flat().length;
@@ -89,20 +89,17 @@ function timelineRow({ versions, label, isValue }, axis, hrefWith) {
   );
 }
 
-/** The gaps between the bars. One that is only a fact, with no `op`, may have versions after it that are not drawn. */
-function vacancies(bars) {
+/** The times that no bar covers. Unless the history `isWhole`, older versions may cover those before the first `set`. */
+function vacancies(bars, isWhole) {
   const gaps = [];
-  let last;
-  for (const bar of bars.toSorted((a, b) => a.from - b.from)) {
-    if (last?.version.op && last.to < bar.from) {
-      gaps.push({
-        kind: "vacant",
-        from: last.to,
-        to: bar.from,
-        when: period(last.version.valid_to, bar.version.valid_from),
-      });
+  let [last, isCertain] = [null, isWhole];
+  for (const bar of [...bars.toSorted((a, b) => a.from - b.from), { from: Infinity, version: {} }]) {
+    if (isCertain && last?.to < bar.from) {
+      const when = period(last.version.valid_to, bar.version.valid_from);
+      gaps.push({ kind: "vacant", from: last.to, to: bar.from, when });
     }
     if (!last || bar.to > last.to) last = bar;
+    isCertain ||= bar.version.op === "set";
   }
   return gaps;
 }

@@ -6,7 +6,7 @@ import { openForm } from "../dialog.js";
 import { h } from "../dom.js";
 import { mayErase, previewErasure } from "../erasing.js";
 import { counted, number, sentence } from "../format.js";
-import { report } from "../outcomes.js";
+import { report, tellOutcome } from "../outcomes.js";
 import { repeat } from "../pacing.js";
 import { PAGE, pagedList } from "../paged.js";
 import { badge, card, entityLink, pageHeader, since, when } from "../parts.js";
@@ -102,8 +102,12 @@ function embargoRow({ id, kind, source, embargo_until, sent_at, sent_by, content
   const gist = kind === "report" ? text.slice(0, 400) : parts.filter(Boolean).join(" › ");
   function confirm(action, verb, consequence) {
     async function submit() {
-      await request("POST", `v1/embargoes/${action}`, { body: inNamespace({ ids: [id] }) });
+      const { count } = await request("POST", `v1/embargoes/${action}`, { body: inNamespace({ ids: [id] }) });
       announce("counts");
+      if (!count) toast("warn", "Nothing was done: it had already been released or dropped.");
+      else if (action === "drop") toast("good", "Dropped.");
+      else if (kind === "report") toast("good", "Released. Its proposals will appear under Review.");
+      else await tellOutcome({ source, id: content.id }, "Released");
     }
     const about = [h("p", { dir: "auto" }, gist), h("p.muted", consequence)];
     openForm({ title: `${sentence(action)} this ${kind}`, verb, kind: "danger", submit }, about);

@@ -107,7 +107,7 @@ export function entityPage({ subject, subject_id, relation, at, known_at, zoom }
     const { own, mentions, profile } = known;
     const hrefWith = (changes) => href("entity", { ...key, ...clocks, zoom, ...changes });
     const remark = own.hasMore && `Drawn from the latest ${counted(own.versions.length, "version")}, and what holds.`;
-    const rows = rowsOf(withHeld(own, reading.facts), mentions.versions, profile.same_relations);
+    const rows = rowsOf(withHeld(own, reading.facts), mentions.versions, profile.same_relations, !own.hasMore);
     return [
       clocks.known_at && laterEditsNotice(clocks.known_at, today.profile.learned_at, profile.learned_at),
       unresolvedNotice(reading.unresolved),

@@ -7,7 +7,7 @@ import { h } from "../dom.js";
 import { publisher, retractEvent } from "../editing.js";
 import { evidenceLink } from "../evidence.js";
 import { repeat } from "../pacing.js";
-import { card, pageHeader, table, when } from "../parts.js";
+import { card, pageHeader, since, table } from "../parts.js";
 import { ruleSays, ruleSubject, ruleText } from "../rule-wording.js";
 import { listen } from "../signals.js";
 import { empty, region } from "../states.js";
@@ -54,7 +54,7 @@ function listed(headings, rules, says) {
     h("strong", h("bdi", ruleSubject(rule))),
     says(rule),
     evidenceLink(rule.source, rule.event_id),
-    when(rule.time),
+    since(rule.time),
     writing(button("Retract", retract(rule), "small", { "aria-label": `Retract: ${ruleText(rule)}` })),
   ]);
   return table([...headings, "Made by", "Made", h("span.spoken", "Actions")], rows);

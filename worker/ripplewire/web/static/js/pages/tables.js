@@ -9,6 +9,7 @@ import { badge, card, entityLink, notice, nothing, pageHeader, table, transition
 import { href, remember } from "../place.js";
 import { announce } from "../signals.js";
 import { empty, loading } from "../states.js";
+import { timeZone } from "../zone.js";
 
 const LISTS = ["columns", "skip", "rename", "split", "map"];
 const LARGEST_UNPACKED = 8_000_000;
@@ -62,7 +63,7 @@ function fields(picker, parameters) {
       field("Source", text("source", { required: true }), "The same for each export."),
       field("Key column", text("key"), "The names. Empty if each row is one fact."),
       field("Id column", text("key_id"), "Optional. With it, a rename keeps the entity."),
-      field("From", dateInput("valid_from"), "When the changes take effect."),
+      field("From", dateInput("valid_from"), `When the changes take effect, in ${timeZone}.`),
     ),
     h(
       "details",
