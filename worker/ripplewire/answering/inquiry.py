@@ -14,7 +14,7 @@ from ripplewire.answering.dialogue import Dialogue
 from ripplewire.answering.directory import Directory
 from ripplewire.answering.memo import Memo
 from ripplewire.answering.options import Options
-from ripplewire.answering.planning.lexicon import Lexicon, share_of_figures
+from ripplewire.answering.planning.lexicon import SAMPLED, Lexicon
 from ripplewire.answering.planning.vocabulary import Vocabulary
 from ripplewire.answering.reading import Question
 from ripplewire.index.base import Encoder, Reranker, VectorSearch
@@ -94,8 +94,10 @@ class Inquiry:
         relations = self._relations_in_play
 
         def build() -> Vocabulary:
-            kinds = {name: share_of_figures([fact.object for fact in self.snapshot.sample(name)]) for name in relations}
-            return Vocabulary(kinds, self.lexicon(), self.studies.embeddings)
+            samples = {
+                name: [(fact.subject, fact.object) for fact in self.snapshot.sample(name, SAMPLED)] for name in relations
+            }
+            return Vocabulary(samples, self.lexicon(), self.studies.embeddings)
 
         return self.studies.vocabularies.get((self.snapshot.namespace, self.pool_version, *relations), build)
 

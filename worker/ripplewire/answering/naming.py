@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from ripplewire.answering.directory import Directory
 from ripplewire.language.figures import is_figure
-from ripplewire.language.mentions import Mention, capitals, spans, stored_mentions
+from ripplewire.language.mentions import Mention, capitals, quotations, spans, stored_mentions
 from ripplewire.language.names import NameIndex
 from ripplewire.language.roles import is_a_sort
 from ripplewire.language.spelling import core_words
@@ -87,7 +87,10 @@ class _Finder:
         self._common = [stem(token.word) in common or bool(_OFFICER.fullmatch(token.text)) for token in tokens]
         written = capitals(tokens)
         self._capital = [
-            written[index] and any(map(str.isalpha, token.text)) and index not in skipped and token.text != "I"
+            written[index]
+            and any(map(str.isalpha, token.text))
+            and index not in skipped
+            and (token.text != "I" or (index > 1 and written[index - 1]))  # "Edward I"
             for index, token in enumerate(tokens)
         ]
         self._has_capitals = any(self._is_proper(index) for index in range(1, len(tokens)))
@@ -108,7 +111,20 @@ class _Finder:
             names = self._with_run(first, last, names, index)
         if not self._has_capitals:
             names += self._guesses(names, index)
+        for title in quotations(self._text, self._tokens):
+            names = self._with_title(title, names, index)
         return names
+
+    def _with_title(self, title: Mention, names: list[Name], index: NameIndex) -> list[Name]:
+        """What is quoted is one name, whatever names lie inside it."""
+        whole = Name(title.text, title.first, title.last)
+        is_a_name = not title.text.islower() and not all(self._common[title.first : title.last])
+        is_a_figure = is_figure(title.text) and title.first in self._skipped
+        if not is_a_name or is_a_figure or any(name.first <= title.first and title.last <= name.last for name in names):
+            return names
+        fitting = tuple(index.fitting(title.text)[:_MOST_MEANINGS])
+        others = [name for name in names if not name.overlaps(whole)]
+        return [*others, replace(whole, stored=fitting, guessed=bool(fitting))]
 
     def _respelt(self, index: NameIndex) -> Iterator[Name]:
         """Stored names that are written with other accents, punctuation or legal form; longest first."""

@@ -8,7 +8,7 @@ from functools import cached_property
 from ripplewire.answering.naming import Directory, Name, link_names
 from ripplewire.language.cues import BINDING, Cue, Said, find_cues
 from ripplewire.language.dates import DateWords, find_dates
-from ripplewire.language.mentions import Mention, spans, stored_mentions
+from ripplewire.language.mentions import Mention, quotations, spans, stored_mentions
 from ripplewire.language.numerals import FigureWords, find_figures
 from ripplewire.language.roles import Role, looks_like_a_verb, roles_of
 from ripplewire.language.wording import AUXILIARIES, QUALIFIERS, QUESTION_WORDS, Token, tokenize
@@ -109,6 +109,8 @@ def read_question(asked: str, snapshot: Snapshot, directory: Directory) -> Quest
     dates = _dates(text, tokens, stored, snapshot)
     dated = {index for date in dates for index in _between(tokens, date.start, date.end)}
     names = link_names(text, snapshot, directory, dated)
+    names, dates = _with_years_in_names(text, tokens, names, dates)
+    dated = {index for date in dates for index in _between(tokens, date.start, date.end)}
     taken = dated.union(*(name.indexes for name in names if name.sure))
     figures = [figure for figure in find_figures(text) if taken.isdisjoint(_between(tokens, figure.start, figure.end))]
     opening = [token.word for index, token in enumerate(tokens) if index not in dated][:2]
@@ -135,6 +137,23 @@ def without_dates(question: Question, snapshot: Snapshot, directory: Directory) 
     return replace(undated, chosen_ids=question.chosen_ids, is_yes_or_no=question.is_yes_or_no)
 
 
+def _with_years_in_names(
+    text: str, tokens: Sequence[Token], names: list[Name], dates: list[DateWords]
+) -> tuple[list[Name], list[DateWords]]:
+    """A bare year beside a name that the ledger lacks is part of it: "the 2010 World Cup", "Euro 1976"."""
+    names, others = list(names), []
+    for date in dates:
+        year = _between(tokens, date.start, date.end)[0]
+        is_bare = text[date.start : date.end].isdigit()
+        beside = (name for name in names if not name.is_known and year in (name.first - 1, name.last))
+        if is_bare and (name := next(beside, None)):
+            first, last = min(year, name.first), max(year + 1, name.last)
+            names[names.index(name)] = Name(text[tokens[first].start : tokens[last - 1].end], first, last)
+        else:
+            others.append(date)
+    return names, others
+
+
 def _offers_a_choice(tokens: Sequence[Token], taken: set[int]) -> bool:
     return any(token.word == "or" and index not in taken for index, token in enumerate(tokens))
 
@@ -145,6 +164,7 @@ def _between(tokens: Sequence[Token], start: int, end: int) -> list[int]:
 
 def _dates(text: str, tokens: list[Token], stored: list[Mention], snapshot: Snapshot) -> list[DateWords]:
     places = [(tokens[mention.first].start, tokens[mention.last - 1].end) for mention in stored]
+    quoted = [range(title.first, title.last) for title in quotations(text, tokens)]
     is_of_a_change = any(said.cue in (Cue.CHANGES, Cue.BEGAN, Cue.ENDED) for said in find_cues(tokens))
 
     def is_a_date(date: DateWords) -> bool:
@@ -152,6 +172,8 @@ def _dates(text: str, tokens: list[Token], stored: list[Mention], snapshot: Snap
             start < date.end and date.start < end and (start < date.start or end > date.end) for start, end in places
         ):
             return False  # part of a name
+        if any(_between(tokens, date.start, date.end)[0] in title for title in quoted):
+            return False
         if text[date.start : date.end].lower().endswith("today"):
             return is_of_a_change  # otherwise it means now
         return bool(date.lead) or not re.search(r"(?i)\b(than|over|under|above|below|least|most) $", text[: date.start])

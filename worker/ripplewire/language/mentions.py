@@ -74,12 +74,16 @@ def capitals(tokens: Sequence[Token]) -> list[bool]:
     ]
 
 
-def unstored_mentions(question: str, tokens: Sequence[Token], is_common: Callable[[str], bool]) -> Iterator[Mention]:
-    """Stretches that look like names: quoted, capitalised, or made of words that questions do not use."""
+def quotations(question: str, tokens: Sequence[Token]) -> Iterator[Mention]:
     for match in _QUOTED.finditer(question):
         inside = [index for index, token in enumerate(tokens) if match.start() < token.start < match.end() - 1]
         if inside:
             yield Mention((match[1] or match[2]).strip(" ,?"), inside[0], inside[-1] + 1, stored=False, quoted=True)
+
+
+def unstored_mentions(question: str, tokens: Sequence[Token], is_common: Callable[[str], bool]) -> Iterator[Mention]:
+    """Stretches that look like names: quoted, capitalised, or made of words that questions do not use."""
+    yield from quotations(question, tokens)
     capital = capitals(tokens)
     if tokens and (tokens[0].word in QUESTION_WORDS or is_common(tokens[0].word)):
         capital[0] = capital[0] and len(tokens) > 1 and capital[1]

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from itertools import groupby
 
 from ripplewire.language.verbs import base_form
-from ripplewire.language.wording import ARTICLES, AUXILIARIES, FORMS_OF_DO, PREPOSITIONS, Token, stem
+from ripplewire.language.wording import ARTICLES, AUXILIARIES, FORMS_OF_BE, FORMS_OF_DO, PREPOSITIONS, QUESTION_WORDS, Token, stem
 
 
 class Role(Enum):
@@ -71,6 +71,20 @@ def is_idle(word: str) -> bool:
 
 def looks_like_a_verb(word: str) -> bool:
     return (len(word) > 4 and word.endswith(("ed", "ing"))) or base_form(word) != word or word == "born"
+
+
+def asking_word(tokens: Sequence[Token], roles: Sequence[Role]) -> int | None:
+    """The word that says what kind of answer is wanted: "WHO", "which CITY", "what is the main LANGUAGE of"."""
+    words = [token.word for token in tokens]
+    first = next((index for index, word in enumerate(words) if word in QUESTION_WORDS), None)
+    if first is None or words[first] not in ("what", "which"):
+        return first
+    for index in range(first + 1, len(words)):
+        if roles[index] in (Role.HEAD, Role.KIND, Role.LINK):
+            return None if words[index + 1 : index + 2] == ["'s"] else index
+        if roles[index] is not Role.MODIFIER and words[index] not in {*FORMS_OF_BE, "the", "name", "of"}:
+            break
+    return None
 
 
 def roles_of(text: str, tokens: Sequence[Token], named: Collection[int], dated: Collection[int]) -> list[Role]:

@@ -14,6 +14,7 @@ from ripplewire.answering.inquiry import Inquiry
 from ripplewire.answering.naming import Name
 from ripplewire.answering.prompts import Proposal
 from ripplewire.language.cues import Cue
+from ripplewire.language.mentions import Mention
 from ripplewire.language.roles import Role, is_a_sort, is_idle
 from ripplewire.language.wording import asked_by
 
@@ -71,8 +72,12 @@ class Planner:
         copied = [mention for proposal in proposals if (mention := find_again(self._question, proposal.start))]
         found: list[Found] = []
         for start in likely_starts(self._question, vocabulary, copied):
-            found += search(start, Fit(self._question.tokens, start, vocabulary, chains), vocabulary, self._graph)
+            fit = Fit(self._question.tokens, self._roles(start), start, vocabulary, chains)
+            found += search(start, fit, vocabulary, self._graph)
         return sorted((one for one in found if one.fit.has_a_reason(one.chain)), key=lambda one: -one.score)
+
+    def _roles(self, start: Mention) -> list[Role]:
+        return self._question.roles([Name(start.text, start.first, start.last)])
 
     def _needs_model(self, found: Sequence[Found]) -> bool:
         options = self._inquiry.options
@@ -109,7 +114,7 @@ class Planner:
         unexplained = set(range(len(question.tokens))).difference(
             range(start.first, start.last), found.fit.explained(found.chain)
         )
-        roles = question.roles([Name(start.text, start.first, start.last)])
+        roles = self._roles(start)
         strange = found.fit.unexplained(found.chain)
         # "When" may ask for a date that is a value, and one explained word of a two-word cue excuses the other.
         excused = {

@@ -1,6 +1,7 @@
 """How well a chain of relations fits the words of a question. No I/O and no model."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,47 +10,57 @@ from ripplewire.answering.planning.lexicon import Matrix, head_words, is_telling
 from ripplewire.answering.planning.vocabulary import Vocabulary, ramp
 from ripplewire.language.direction import is_mutual, points_inverse
 from ripplewire.language.mentions import Mention, capitals
+from ripplewire.language.roles import Role, asking_word, is_a_place, is_idle
 from ripplewire.language.wording import QUESTION_WORDS, TELLING_QUESTION_WORDS, Token, asked_by, label_words, stem
 
 Chains = NDArray[np.intp]  # one chain a row; a step is twice its relation's index, plus 1 if it is inverse
 
 # Log odds, fitted on development questions. docs/answering.md says what each stands for.
 WEIGHTS: Mapping[str, float] = {
-    "explained": 0.28,
-    "explained_in_order": 2.98,
-    "needed": 0.76,
-    "wrong_kind": -6.90,
-    "asked_whole": 9.41,
-    "asked_left_out": -8.0,
-    "sense": 0.10,
-    "anchored": 0.99,
-    "repeats_said": 4.65,
-    "answer_kind": 1.10,
-    "name_cut": -3.22,
-    "name_lower": -1.32,
-    "learnt": 2.36,
-    "unanchored": -1.37,
-    "name_covered": 2.12,
-    "hops": -6.99,
-    "repeats": -3.68,
+    "explained": 0.32,
+    "explained_in_order": 2.04,
+    "needed": 1.64,
+    "wrong_kind": -7.68,
+    "asked_whole": 9.52,
+    "asked_left_out": -8.00,
+    "anchored": 0.81,
+    "repeats_said": 5.41,
+    "answer_kind": 0.67,
+    "name_cut": -3.18,
+    "name_lower": -1.82,
+    "learnt": 1.90,
+    "unanchored": -0.61,
+    "name_covered": 1.71,
+    "hops": -6.73,
+    "repeats": -4.21,
     "unstored": -1.50,
-    "follows": 1.25,
-    "opens": 0.79,
-    "ending": 0.38,
-    "head_explained": 0.55,
-    "demonstrated": 0.99,
-    "inverse": -1.21,
+    "follows": 1.09,
+    "opens": 0.60,
+    "ending": 0.37,
+    "head_explained": 0.69,
+    "demonstrated": 1.11,
+    "inverse": -0.69,
     "against_wording": -6.00,
     "proposed": 2.00,
     "proposed_hops": 1.00,
-    "name_capitals": 2.35,
-    "name_strange": 3.42,
-    "name_length": 0.44,
-    "name_stored": 2.25,
-    "name_quoted": 2.33,
-    "name_common": -2.00,
+    "name_capitals": 1.93,
+    "name_strange": 2.91,
+    "name_length": 1.15,
+    "name_stored": 2.63,
+    "name_quoted": 2.64,
+    "name_common": -1.97,
+    "kinds_join": 4.16,
+    "kind_starts": 4.89,
+    "kind_asked": 3.84,
+    "links_left": -1.29,
+    "phrase_split": -1.75,
+    "too_many": -1.34,
 }
 _WEIGHTS = np.array(list(WEIGHTS.values()), np.float32)
+# These judge a chain as finished, and say nothing of one that may go on.
+_OF_AN_ENDING = ("wrong_kind", "asked_left_out", "answer_kind", "ending", "head_explained", "kind_asked")
+_PREFIX_WEIGHTS = _WEIGHTS * [name not in _OF_AN_ENDING for name in WEIGHTS]
+_NOUNS = (Role.LINK, Role.HEAD, Role.KIND, Role.ASKED)
 _RELATIONS_TRIED = 24
 _MOST_WORDS = 40
 # A "deputy mayor" is not the mayor.
@@ -91,6 +102,7 @@ class Fit:
     def __init__(
         self,
         tokens: Sequence[Token],
+        roles: Sequence[Role],
         start: Mention,
         vocabulary: Vocabulary,
         proposals: Sequence[Sequence[str]] = (),
@@ -126,6 +138,13 @@ class Fit:
         self._ending = vocabulary.endings([word for word in head if word not in TELLING_QUESTION_WORDS])
         self._kind = vocabulary.endings([word for word in head if word in TELLING_QUESTION_WORDS])
         self._head = self._gain[[self.words.index(word) for word in head if word in self.words]].max(axis=0, initial=0)
+        self._start_kind = vocabulary.kinds.of([start.text])
+        wanted = "" if (place := asking_word(tokens, roles)) is None else tokens[place].word
+        self._asked_kind = vocabulary.kinds.asked_by(wanted)
+        self._wants_a_place = wanted == "where" or is_a_place(wanted)
+        self._links = self._gain[[roles[index] is Role.LINK and not is_idle(tokens[index].word) for index in places]]
+        self._nouns = sum(roles[index] in _NOUNS for index in places)
+        self._phrases = self._gain[_phrases(tokens, places)]
         self._wrong_kind = _wrong_kinds(tokens, vocabulary)
         rest = [
             "it" if index == start.first else token.word
@@ -188,8 +207,10 @@ class Fit:
         clues = (self._gain[:, relations], self._whole[relations], self._agreement(relations)[1])
         return any(clue.max(initial=0) > 0.15 for clue in clues)
 
-    def scores(self, chains: Chains) -> Matrix:
-        return self.features(chains) @ _WEIGHTS
+    def scores(self, chains: Chains) -> tuple[Matrix, Matrix]:
+        """Of each as the whole chain, and as the beginning of a longer one."""
+        features = self.features(chains)
+        return features @ _WEIGHTS, features @ _PREFIX_WEIGHTS
 
     def features(self, chains: Chains) -> Matrix:
         """One row for each chain, in the order of `WEIGHTS`. The chains have one length."""
@@ -210,10 +231,9 @@ class Fit:
             "explained": best_for_each_word(self._gain),
             "explained_in_order": _in_order(self._left, relations) + _in_order(self._right, relations),
             "needed": ramp(_alone_explained(self._gain, relations), 0.2, 0.7).sum(axis=1),
-            "wrong_kind": self._wrong_kind[relations[:, -1]] * forward[:, -1],
+            "wrong_kind": self._wrong_kinds(relations[:, -1]) * forward[:, -1],
             "asked_whole": self._whole[relations[:, 0]] * (hops == 1) * forward[:, 0],
             "asked_left_out": (self._asked[:, relations].max(axis=2) < 0.3).sum(axis=0),
-            "sense": best_for_each_word(self._evidence.sense),
             "anchored": _anchors(ramp(self._left, 0.1, 0.5), ramp(self._right, 0.1, 0.5), relations),
             "repeats_said": ((relations[:, 1:] == relations[:, :-1]) & self._said_twice[relations[:, 1:]]).any(axis=1),
             "answer_kind": self._kind[relations[:, -1]] * forward[:, -1],
@@ -234,12 +254,34 @@ class Fit:
             "against_wording": self._against[chains].sum(axis=1),
             "proposed": proposed,
             "proposed_hops": proposed_hops,
+            "links_left": (1 - self._links[:, relations].max(axis=2)).sum(axis=0),
+            "phrase_split": _won_by_splitting(self._phrases, relations),
+            "too_many": max(0, hops - self._nouns),
+            **self._kinds(chains),
             **self._name,
         }
         table = np.empty((count, len(WEIGHTS)), np.float32)
         for index, name in enumerate(WEIGHTS):
             table[:, index] = columns[name]
         return table
+
+    def _wrong_kinds(self, last: Chains) -> Matrix:
+        if not self._wants_a_place:
+            return self._wrong_kind[last]
+        people = {relation: self._vocabulary.kinds.holds_people(relation) for relation in set(last.tolist())}
+        return np.maximum(self._wrong_kind[last], [people[relation] for relation in last], dtype=np.float32)
+
+    def _kinds(self, chains: Chains) -> dict[str, Matrix]:
+        """How like each hop's near end is to what comes before it, and the last far end to what is asked for."""
+        used, places = np.unique(chains // 2, return_inverse=True)
+        ends = self._vocabulary.kinds.ends(used.tolist()).reshape(2 * len(used), -1)
+        near = 2 * places.reshape(chains.shape) + chains % 2
+        far = near ^ 1
+        return {
+            "kind_starts": (ends @ self._start_kind)[near[:, 0]],
+            "kinds_join": (ends @ ends.T)[far[:, :-1], near[:, 1:]].sum(axis=1),
+            "kind_asked": (ends @ self._asked_kind)[far[:, -1]],
+        }
 
     def _agreement(self, relations: Chains) -> tuple[Matrix, Matrix]:
         """With the model's proposals: as whole chains, and hop by hop in any order."""
@@ -285,6 +327,22 @@ def _wrong_kinds(tokens: Sequence[Token], vocabulary: Vocabulary) -> Matrix:
         "when": vocabulary.numeric == 0,
     }
     return np.asarray(wrong.get(asking.replace("whom", "who"), np.zeros(len(who))), np.float32)
+
+
+def _phrases(tokens: Sequence[Token], places: Sequence[int]) -> NDArray[np.intp]:
+    """Pairs of rows whose words name one thing between them: "government official", "chief of state"."""
+    pairs = [
+        (row, row + 1)
+        for row, (first, last) in enumerate(pairwise(places))
+        if [token.word for token in tokens[first + 1 : last]] in ([], ["of"]) and tokens[first].carries_meaning
+    ]
+    return np.array(pairs, np.intp).reshape(-1, 2)
+
+
+def _won_by_splitting(phrases: Matrix, relations: Chains) -> Matrix:
+    """How much more of the phrases is explained if their words may go to different hops."""
+    gains = phrases[:, :, relations]
+    return np.asarray((gains.max(axis=3).sum(axis=1) - gains.sum(axis=1).max(axis=2)).sum(axis=0), np.float32)
 
 
 def _alone_explained(gain: Matrix, relations: Chains) -> Matrix:

@@ -91,7 +91,7 @@ def search(start: Mention, fit: Fit, vocabulary: Vocabulary, graph: Graph) -> It
                 reaches.append(reach)
         if not chains:
             return
-        words_scores = fit.scores(np.array(chains))
+        words_scores, promise = fit.scores(np.array(chains))
         hopes = words_scores + np.array([reach.score for reach in reaches]) + SUPPORT["stored"]
         scores = np.full(len(chains), -np.inf)
         leaders = [-np.inf] * _BEAM
@@ -104,7 +104,7 @@ def search(start: Mention, fit: Fit, vocabulary: Vocabulary, graph: Graph) -> It
         # Half of the beam ignores the ledger, so that a plan stays good when the facts change.
         kept = {*np.argsort(-scores, kind="stable")[:_BEAM], *np.argsort(-words_scores, kind="stable")[:_BEAM]}
         kept.update(index for index, chain in enumerate(chains) if chain in suggested)
-        beam = [chains[index] for index in sorted(kept)]
+        beam = [chains[index] for index in sorted({*kept, *np.argsort(-promise, kind="stable")[:_BEAM]})]
         for index in sorted(kept):
             chain, words_score = chains[index], float(words_scores[index])
             score = words_score + support.estimate(reaches[index], named[chain[-1]])

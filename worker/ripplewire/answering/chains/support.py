@@ -11,9 +11,9 @@ from ripplewire_producers.errors import AmbiguousName
 
 # Log odds for each hop, fitted together with `ranking.WEIGHTS`.
 SUPPORT: Mapping[str, float] = {
-    "stored": 3.16,  # the ledger has the key, held or vacant
-    "no_inverse": -5.51,  # the hop is inverse, and the ledger has nothing that leads back
-    "absent": -1.56,  # it has other keys of that entity, but not this one
+    "stored": 2.53,  # the ledger has the key, held or vacant
+    "no_inverse": -5.10,  # the hop is inverse, and the ledger has nothing that leads back
+    "absent": -1.77,  # it has other keys of that entity, but not this one
 }
 _BRANCHES_TRIED = 4
 _relation_key = lru_cache(maxsize=16_384)(refs.relation_key)

@@ -55,6 +55,7 @@ class Clues:
     """Strengths run from 0 to 1. Words are given by their place in the question."""
 
     def __init__(self, question: Question, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
         self.places = _telling_places(question)
         self.relations = vocabulary.relations[: vocabulary.stored]
         self._gains: dict[str, dict[int, float]] = {relation: {} for relation in self.relations}
@@ -123,6 +124,9 @@ class Clues:
     def is_taught(self, place: int, relation: str) -> bool:
         """Whether demonstrations use the word for it."""
         return (place, relation) in self._taught
+
+    def holds_people(self, relation: str) -> bool:
+        return self._vocabulary.kinds.holds_people(self._vocabulary.index[match_key(relation)])
 
     def is_said_in_full(self, relation: str) -> bool:
         return relation in self._said_in_full

@@ -10,7 +10,7 @@ from ripplewire.answering.planning.scoring import Scored
 from ripplewire.answering.reading import Question
 from ripplewire.language.cues import Cue
 from ripplewire.language.direction import Form, form_of
-from ripplewire.language.roles import Role, is_a_sort, is_idle
+from ripplewire.language.roles import Role, asking_word, is_a_sort, is_idle
 from ripplewire.language.wording import FORMS_OF_DO, PREPOSITIONS
 
 _SLIGHT = 0.45  # an omission that costs less is as good as accounted for
@@ -123,6 +123,8 @@ class Audit:
         if not draft.names and role is Role.KIND:  # It may be a name that the ledger lacks.
             is_counted = any(said.last == place for said in self._question.said(Cue.MORE, Cue.LESS))
             return not is_counted and not is_a_sort(self._question.word(place))
+        if self._asks_for_another_relation(place):
+            return True
         if omission.cost < _SLIGHT or role in (Role.LABEL, Role.NONE):
             return False
         # Until a question's one hop has a word of its own, any other may be a way of saying it.
@@ -159,6 +161,18 @@ class Audit:
         means_another = self._clues.loudness(place) >= _MEANS_ANOTHER
         return is_all_said and not self._fits_the_period() and (not is_related or (means_another and omission.cost > 1))
 
+    def _asks_for_another_relation(self, place: int) -> bool:
+        """ "What is the main LANGUAGE used in the country that…?" is not answered by the country."""
+        question, draft = self._question, self._draft
+        return (
+            place == asking_word(question.tokens, self._roles)
+            and self._roles[place] is not Role.NONE
+            and not is_a_sort(question.word(place))
+            and self._clues.loudness(place) >= _MEANS_ANOTHER
+            and not any(edge.step.inverse or self._clues.gain(place, edge.relation) >= FAINT for edge in draft.edges)
+            and not self._fits_the_period()
+        )
+
     def _beyond_a_noun(self) -> Iterator[int]:
         """ "The CEO of Acme" is a whole answer only to "who is…". Any other verb asks more about that person."""
         question, draft, roles = self._question, self._draft, self._roles
@@ -168,6 +182,11 @@ class Audit:
         name = draft.names[0]
         is_a_link = roles[noun] is Role.LINK and (noun < name.first or question.word(noun - 1) == "'s")
         opening = [question.word(index) for index in range(max(noun, name.first))]
+        last = len(question.tokens) - 1
+        # "Where does the genre of X come from?": the hop is only the subject of the verb that asks.
+        is_the_subject = roles[noun] is not Role.LABEL and noun < name.first < name.last <= last
+        if is_the_subject and any(word in FORMS_OF_DO and then == "the" for word, then in pairwise(opening[:noun])):
+            yield from (place for place in range(name.last, last + 1) if self._is_the_main_verb(place))
         is_in_a_clause = "the" in opening and not _RELATIVES.isdisjoint(opening[opening.index("the") :])
         if not (is_a_link or is_in_a_clause or (noun > 0 and roles[noun - 1] is Role.KIND)):
             return
@@ -175,7 +194,6 @@ class Audit:
             is_a_kind = omission.role is Role.HEAD and is_a_sort(question.word(omission.place))
             if omission.role in (Role.OTHER, Role.HEAD, Role.ASKED) and omission.cost > _SLIGHT / 2 and not is_a_kind:
                 yield omission.place
-        last = len(question.tokens) - 1
         if is_a_link and not any(word is not None and roles[word] is Role.HEAD for word in hops):
             is_stranded = (
                 question.word(last) in PREPOSITIONS - {"of"} and last >= name.last and last not in draft.claimed
@@ -186,6 +204,10 @@ class Audit:
                 or not FORMS_OF_DO.isdisjoint(opening[:noun])
             ):
                 yield last if last >= name.last else 0
+
+    def _is_the_main_verb(self, place: int) -> bool:
+        is_free = place not in self._draft.claimed and place not in self._scored.words
+        return is_free and self._roles[place] is Role.OTHER and all(edge.job is Job.HOP for edge in self._draft.edges)
 
     def _is_on_the_subject(self, place: int) -> bool:
         """In a ledger of clubs and positions, every player is a FOOTBALL player."""

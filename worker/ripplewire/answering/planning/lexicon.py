@@ -20,25 +20,29 @@ from ripplewire.language.wording import (
 from ripplewire_producers.text import match_key
 
 Matrix = NDArray[np.float32]
+Pair = tuple[str, str]  # a subject and its value
 
 _ALIGNMENT_ROUNDS = 8
 _OWN_NAME_PULL = 6.0  # a relation's own words are drawn to it, which settles relations that always occur together
 _BACKGROUND_PULL = 1.5
+_DOUBT, _DOUBT_IN_A_CHAIN = 0.3, 1.0
 _EXAMPLES = 4
+SAMPLED = 12  # how many names show a kind
 
 
 class Example(NamedTuple):
     words: tuple[str, ...]
     head: tuple[str, ...]
     chain: tuple[str, ...]
+    answer: str
 
 
 def is_telling(token: Token) -> bool:
     return token.carries_meaning or token.word in TELLING_QUESTION_WORDS
 
 
-def share_of_figures(values: Sequence[str]) -> float:
-    return sum(map(is_figure, values)) / len(values) if values else 0.5
+def share_of_figures(pairs: Sequence[Pair]) -> float:
+    return sum(is_figure(value) for _, value in pairs) / len(pairs) if pairs else 0.5
 
 
 def head_words(tokens: Sequence[Token]) -> list[str]:
@@ -47,21 +51,21 @@ def head_words(tokens: Sequence[Token]) -> list[str]:
     return [token.word for token in tokens[first:] if is_telling(token)][:2]
 
 
-def _example(question: str, entity: str, chain: Sequence[str]) -> Example:
-    tokens = tokenize(question.casefold().replace(entity.casefold(), " "))
-    return Example(tuple(token.word for token in tokens if is_telling(token)), tuple(head_words(tokens)), tuple(chain))
+def _example(question: str, hops: Sequence[DemoHop]) -> Example:
+    tokens = tokenize(question.casefold().replace(hops[0].subject.casefold(), " "))
+    words = tuple(token.word for token in tokens if is_telling(token))
+    return Example(words, tuple(head_words(tokens)), tuple(match_key(hop.relation) for hop in hops), hops[-1].object)
 
 
 def _examples(pool: Sequence[Demonstration]) -> Iterator[Example]:
     for demonstration in pool:
         if not demonstration.hops:
             continue
-        chain = [match_key(hop.relation) for hop in demonstration.hops]
         for question in demonstration.questions:
-            yield _example(question, demonstration.hops[0].subject, chain)
+            yield _example(question, demonstration.hops)
         for hop in demonstration.hops:
             if hop.question:
-                yield _example(hop.question, hop.subject, [match_key(hop.relation)])
+                yield _example(hop.question, [hop])
 
 
 def _true_hops(pool: Sequence[Demonstration]) -> dict[str, list[DemoHop]]:
@@ -77,11 +81,19 @@ def _true_hops(pool: Sequence[Demonstration]) -> dict[str, list[DemoHop]]:
     return by_relation
 
 
+def _answers_by_head(examples: Sequence[Example]) -> dict[str, list[str]]:
+    answers: dict[str, dict[str, None]] = {}
+    for example in examples:
+        if example.head:
+            answers.setdefault(stem(example.head[0]), {})[example.answer] = None
+    return {word: list(names)[: 2 * SAMPLED] for word, names in answers.items()}
+
+
 class Lexicon:
     """Rows are word stems and columns are the pool's relations."""
 
     def __init__(self, pool: Sequence[Demonstration]) -> None:
-        examples = list(dict.fromkeys(_examples(pool)))
+        examples = list({(one.words, one.head, one.chain): one for one in _examples(pool)}.values())
         self.relations = sorted({relation for example in examples for relation in example.chain})
         self.column = {relation: index for index, relation in enumerate(self.relations)}
         spellings: dict[str, str] = {}
@@ -95,7 +107,10 @@ class Lexicon:
         aligned = self._align(bags)
         self.uses: Matrix = aligned.sum(axis=1)
         # How surely a word stands for a relation, and how much likelier the word is with it than without.
-        self.strength: Matrix = aligned[:, :-1] / (self.uses[:, None] + 0.3)
+        # A rare word in a long chain may stand for any of its hops, or for none.
+        doubt = np.full(len(self.words), _DOUBT_IN_A_CHAIN, np.float32)
+        doubt[[row for bag, chain in zip(bags, self.chains, strict=True) if len(chain) == 1 for row in bag]] = _DOUBT
+        self.strength: Matrix = aligned[:, :-1] / (self.uses + doubt)[:, None]
         # The same, without blaming a word for having several senses: "born" stands for a place and for a date.
         leading = aligned[:, :-1].max(axis=1, keepdims=True, initial=1e-6)
         self.sense: Matrix = self.strength.sum(axis=1, keepdims=True) * (aligned[:, :-1] / leading) ** 0.7
@@ -108,10 +123,12 @@ class Lexicon:
         sources = np.array([[name in ours, name in theirs] for name in self.relations], np.float32).reshape(-1, 2)
         self._builtin: Lexicon | None = Lexicon(builtin()) if theirs and ours <= self.column.keys() else None
         self.apart = sources @ sources.T > 0
-        values: dict[str, list[str]] = {}
+        self.pairs: dict[str, list[Pair]] = {name: [] for name in self.relations}
         for hop in (hop for one in pool for hop in one.hops):
-            values.setdefault(match_key(hop.relation), []).append(hop.object)
-        self.numeric = np.array([share_of_figures(values[name]) for name in self.relations], np.float32)
+            self.pairs[match_key(hop.relation)].append((hop.subject, hop.object))
+        self.numeric = np.array([share_of_figures(pairs) for pairs in self.pairs.values()], np.float32)
+        self.usual_names = [name for pairs in self.pairs.values() for pair in pairs[:2] for name in pair][:400]
+        self.answers_to = _answers_by_head(examples)
         self._true_hops = _true_hops(pool)
         self._rarity = np.log((len(bags) + 1) / (self.uses + 0.5))
         self._postings: dict[int, list[int]] = {}

@@ -131,7 +131,9 @@ class Omissions:
 
 def _binds(name: Name, place: int, roles: Sequence[Role], draft: Draft) -> bool:
     """Capitals that the ledger does not know may only describe what is asked for: "which NBA team"."""
-    if place not in name.indexes or roles[place] is Role.NONE:
+    if place not in name.indexes:
         return False
+    if roles[place] is Role.NONE:
+        return all(roles[other] is Role.NONE for other in name.indexes)  # a title of small words: "From Me to You"
     noun = next(role for role in roles[place:] if role is not Role.MODIFIER)
     return name.is_known or not draft.names or noun is not Role.HEAD

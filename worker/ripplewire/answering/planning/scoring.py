@@ -12,7 +12,7 @@ from ripplewire.answering.planning.omissions import Omission, Omissions
 from ripplewire.answering.planning.survey import Survey
 from ripplewire.answering.reading import Question
 from ripplewire.language.direction import Form, form_of, is_mutual, points_inverse
-from ripplewire.language.roles import Role
+from ripplewire.language.roles import Role, asking_word, is_a_place
 from ripplewire.language.wording import QUESTION_WORDS
 from ripplewire_producers.queries import is_variable
 
@@ -206,12 +206,21 @@ class Scorer:
         holds_places = asks_where and self._clues.gain(0, last.relation) >= FAINT
         if last.step.inverse:
             return _MISFIT if holds_places else 0.0
+        if self._asks_for_a_place(draft) and self._clues.holds_people(last.relation):
+            return _MISFIT
         profile = self._survey.profile(last.relation)
         if (self._asking in ("who", "whom", "where") and profile.holds_figures) or (
             self._asking == "how" and profile.holds_dates
         ):
             return _MISFIT
         return _NO_PLACE if asks_where and not holds_places and self._clues.loudness(0) >= FAINT else 0.0
+
+    def _asks_for_a_place(self, draft: Draft) -> bool:
+        question, roles = self._question, self._question.roles(draft.names)
+        if draft.end != draft.hops[-1].object or question.is_yes_or_no:
+            return False
+        place = asking_word(question.tokens, roles)
+        return place is not None and (self._asking == "where" or is_a_place(question.word(place)))
 
 
 def _own_cost(draft: Draft) -> float:

@@ -7,7 +7,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from ripplewire.answering.planning.lexicon import Lexicon, Matrix
+from ripplewire.answering.planning.kinds import Kinds
+from ripplewire.answering.planning.lexicon import SAMPLED, Lexicon, Matrix, Pair, share_of_figures
 from ripplewire.index.embeddings import Embeddings
 from ripplewire.language.direction import Form, form_of
 from ripplewire.language.verbs import base_form
@@ -65,16 +66,17 @@ class Vocabulary:
     """The ledger's relations, then those that only demonstrations or the model name."""
 
     def __init__(
-        self, stored: Mapping[str, float], lexicon: Lexicon, embeddings: Embeddings, proposed: Sequence[str] = ()
+        self, stored: Mapping[str, Sequence[Pair]], lexicon: Lexicon, embeddings: Embeddings, proposed: Sequence[str] = ()
     ) -> None:
-        """`stored` gives each of the ledger's relations with the share of its values that are figures."""
+        """`stored` gives each of the ledger's relations with a few of its facts."""
         self.lexicon = lexicon
         self._stored = stored
         self.stored = len(stored)
         self._embeddings = embeddings
         taken = {match_key(relation) for relation in stored}
         kinship = self._kinship(list(stored))
-        kinship *= abs(np.array(list(stored.values()))[:, None] - lexicon.numeric) < 0.9
+        numeric = [share_of_figures(pairs) for pairs in stored.values()]
+        kinship *= abs(np.array(numeric)[:, None] - lexicon.numeric) < 0.9
         absorbed = kinship.max(axis=0, initial=0) >= _SAME_RELATION
         others = [
             name for name, gone in zip(lexicon.relations, absorbed, strict=True) if not gone and name not in taken
@@ -82,7 +84,7 @@ class Vocabulary:
         others += [name for name in proposed if match_key(name) not in taken and match_key(name) not in others]
         self.relations = [*stored, *others]
         theirs = [lexicon.numeric[lexicon.column[name]] if name in lexicon.column else 0.5 for name in others]
-        self.numeric = np.array([*stored.values(), *theirs], np.float32)
+        self.numeric = np.array([*numeric, *theirs], np.float32)
         self.index = {match_key(relation): index for index, relation in enumerate(self.relations)}
         # How far each relation inherits what the demonstrations show about each of theirs.
         self._inherits = np.vstack([kinship, self._kinship(others, exactly=True)])
@@ -100,6 +102,7 @@ class Vocabulary:
         self._questions = [index for index, name in enumerate(stored) if form_of(name) is Form.QUESTION]
         self.asked_with = {word: self._shares @ lexicon.share_asked_with(word) for word in ("who", "where")}
         self.transitions = self._transitions()
+        self.kinds = Kinds(self._pairs_of, lexicon, embeddings)
 
     def with_relations(self, proposed: Sequence[str]) -> "Vocabulary":
         return Vocabulary(self._stored, self.lexicon, self._embeddings, proposed)
@@ -111,6 +114,10 @@ class Vocabulary:
     def usual_form(self, word: str) -> str:
         """Reads "ran" as "run", unless demonstrations or relations use "ran" itself."""
         return word if self._knows_form(word) else base_form(word)
+
+    def _pairs_of(self, index: int) -> Sequence[Pair]:
+        name = self.relations[index]
+        return self._stored.get(name) or self.lexicon.pairs.get(match_key(name), [])[:SAMPLED]
 
     def _knows_form(self, word: str) -> bool:
         row = self.lexicon.row.get(stem(word))
