@@ -134,7 +134,9 @@ def _acts_from_right(form: Form, tokens: Sequence[Token], index: int, start: int
         return None if "'s" in between else True
     if tokens[index - 1].word == "'s" or after == "by":
         return False
-    if (after == "of" and index + 2 == len(tokens)) or (after == "of" and tokens[index - 1].word in ARTICLES):
+    if after == "of" and (index + 2 == len(tokens) or tokens[index - 1].word in ARTICLES):
+        return True
+    if not after and tokens[0].word == "of" and tokens[index - 1].word in ARTICLES:  # "Of which firms is X the owner?"
         return True
     asks_what_it_does = any(token.word in FORMS_OF_DO for token in tokens[:start])
     if asks_what_it_does and after in ("", "now", "today") and tokens[index - 1].word not in PREPOSITIONS:

@@ -135,7 +135,8 @@ class _Sentence:
             return [*[Role.MODIFIER] * (nouns - 1), Role.LINK, *[Role.OTHER] * (len(run) - nouns)]
         if before == "NAME" and not is_asked_for and (looks_like_a_verb(words[0]) or following != "of"):
             return [Role.OTHER] * len(run)
-        if not is_a_sort(words[nouns - 1]) and (before in _OWNERS or (following == "of" and not is_asked_for)):
+        is_owned = before in _OWNERS or (following == "of" and not is_asked_for)
+        if is_owned and (not is_a_sort(words[nouns - 1]) or (nouns > 1 and self._tokens[run[0]].text.islower())):
             noun = Role.LINK
         elif is_asked_for:
             noun = Role.HEAD
@@ -165,7 +166,7 @@ class _Sentence:
         end = name - 1
         while self._word(end) in _NAMING or (self._word(end) == "the" and self._word(end - 1) in _NAMING):
             end -= 1
-        if self._word(end) == "of" and is_a_sort(self._word(end - 1)) and end == name - 1:
+        if self._word(end) == "of" and self._is_apposed(end - 1) and end == name - 1:
             end -= 1
         elif looks_like_a_verb(self._word(end)) and end == name - 1:
             return []
@@ -182,6 +183,11 @@ class _Sentence:
         )
         opens_a_phrase = start < 0 or self._word(start) in ARTICLES or (is_proper and self._word(start) not in _ASKERS)
         return label if opens_a_phrase and not self._is_asked_for(start + 1) else []
+
+    def _is_apposed(self, noun: int) -> bool:
+        """ "The French city of Lyon" is Lyon, but "the twin city of Lyon" and "the film of Misery" are other things."""
+        is_narrowed = self._is_content(noun - 1) and self._tokens[noun - 1].text.islower()
+        return is_a_sort(self._word(noun)) and not is_any_thing(self._word(noun)) and not is_narrowed
 
     def _label_after(self, name: int) -> list[int]:
         """ "The Oak United team", and a remark in brackets."""

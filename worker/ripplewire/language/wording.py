@@ -86,6 +86,12 @@ def label_words(relation: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(words)) or (match_key(relation),)
 
 
+@lru_cache(maxsize=16_384)
+def term_for(relation: str) -> str:
+    """The `word` of a token that stands for a relation's whole name."""
+    return " ".join(token.word for token in tokenize(spoken(relation)))
+
+
 def asked_by(tokens: Sequence[Token]) -> int | None:
     """The place of the one word that names the last hop, in "who APPOINTED the…" and "how OLD is…"."""
     if len(tokens) < 4 or not tokens[1].carries_meaning or tokens[1].word in _LIGHT_WORDS:

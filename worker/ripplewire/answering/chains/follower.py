@@ -29,7 +29,7 @@ from ripplewire_producers.errors import AmbiguousName
 from ripplewire_producers.queries import Query
 from ripplewire_producers.replies import Answer, MissingHop
 
-_PLAN_FORMAT = 3  # raise it when planning changes, so that stored plans are made again
+_PLAN_FORMAT = 4  # raise it when planning changes, so that stored plans are made again
 _GAPS_BEFORE_SETTLING = 4
 _MOST_GAPS = 12
 _RELATIONS_SHOWN = 8

@@ -1,5 +1,8 @@
 """Choosing among the ledger's readings of a question, or declining to."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from pydantic import BaseModel
 
 from ripplewire.answering import prompts
@@ -11,6 +14,7 @@ from ripplewire.answering.planning.drafts import Job
 from ripplewire.answering.planning.proposing import propose
 from ripplewire.answering.planning.scoring import Scored
 from ripplewire.answering.planning.survey import Survey
+from ripplewire.answering.planning.terms import with_terms
 from ripplewire.language.direction import Form, form_of
 from ripplewire.language.roles import Role, is_idle
 from ripplewire.language.spelling import Likeness, likeness
@@ -51,12 +55,13 @@ def outline(query: Query) -> str:
 class Chooser:
     def __init__(self, inquiry: Inquiry) -> None:
         self._inquiry = inquiry
-        self._question = inquiry.question
-        self._clues = Clues(inquiry.question, inquiry.vocabulary())
+        vocabulary = inquiry.vocabulary()
+        self._question = with_terms(inquiry.question, vocabulary.relations[: vocabulary.stored])
+        self._clues = Clues(self._question, vocabulary)
         # A relation that is itself a question is matched as a whole, by the chains, and not word by word.
         worded = [relation for relation in inquiry.relations if form_of(relation) is not Form.QUESTION]
         self._survey = Survey(inquiry.snapshot, worded)
-        self._readings = propose(inquiry.question, self._survey, self._clues)
+        self._readings = propose(self._question, self._survey, self._clues)
 
     def queries(self, most: int) -> list[Query]:
         """The likeliest that the ledger can answer."""
@@ -73,6 +78,8 @@ class Chooser:
         is_sure = best.draft.is_stored and self._audit(best).is_evident()
         if not is_sure and best.draft.is_stored and not best.draft.is_one_hop:
             is_sure = self._audit(best).holds_together()
+        if is_sure and not best.draft.is_one_hop and (others := self._other_nouns(best)):
+            return Choice(query=self._query(best), not_understood=question.phrases(others), doubted=self._doubted())
         # A longer reading that is stored and plainly worded shows that one hop is too few, whatever else it lacks.
         if not is_sure and not (len(best.draft.hops) > 1 and best.draft.is_stored and self._is_spelt(best)):
             judged, rejected = self._judge_one_hop(best)
@@ -115,7 +122,7 @@ class Chooser:
         if not (rivals := list(by_step.values())[:_RIVALS_WEIGHED]):
             return None, []
         rivals = [rival for rival in rivals if rival.draft.names == rivals[0].draft.names]
-        odds = relevance.odds_of(self._inquiry, self._clues, self._survey, rivals)
+        odds = relevance.odds_of(replace(self._inquiry, question=self._question), self._clues, self._survey, rivals)
         chance, winner = max(zip(odds, rivals, strict=True), key=lambda pair: pair[0])
         is_certain = chance >= _CERTAIN or winner.draft.edges[0].fits_its_period
         if not is_certain and self._names_another(winner):
@@ -140,12 +147,25 @@ class Chooser:
         question, relation = self._question, scored.draft.edges[0].relation
         roles = question.roles(scored.draft.names)
         nouns = [index for index, role in enumerate(roles) if role is Role.LINK and not is_idle(question.word(index))]
-        if len(nouns) != 1 or self._clues.is_spelt(nouns[0], relation) or self._clues.is_taught(nouns[0], relation):
+        return len(nouns) != 1 or self._means(nouns[0], relation, roles)
+
+    def _other_nouns(self, scored: Scored) -> list[int]:
+        """In a longer reading, the nouns that are only like the relations that it takes them for."""
+        roles = self._question.roles(scored.draft.names)
+        return [
+            word
+            for edge, word in zip(scored.draft.edges, scored.words, strict=True)
+            if word is not None and roles[word] is Role.LINK and not self._means(word, edge.relation, roles)
+        ]
+
+    def _means(self, noun: int, relation: str, roles: Sequence[Role]) -> bool:
+        question, clues = self._question, self._clues
+        if clues.is_spelt(noun, relation) or clues.is_taught(noun, relation) or is_idle(question.word(noun)):
             return True
-        first = nouns[0]
+        first = noun
         while roles[first - 1] is Role.MODIFIER:
             first -= 1
-        prompt = prompts.same_relation(question.words_at([first, nouns[0]]), relation)
+        prompt = prompts.same_relation(question.words_at([first, noun]), relation)
         return self._inquiry.dialogue.ask(prompt, prompts.parse_verdict, "compare two relations", remember=True)
 
     def _model_agrees(self, scored: Scored) -> bool:

@@ -9,7 +9,7 @@ from ripplewire.answering.planning.vocabulary import Evidence, Vocabulary
 from ripplewire.answering.reading import Question
 from ripplewire.language.roles import is_a_place, is_any_thing, looks_like_a_verb
 from ripplewire.language.verbs import base_form
-from ripplewire.language.wording import QUALIFIERS, TELLING_QUESTION_WORDS, label_words
+from ripplewire.language.wording import QUALIFIERS, TELLING_QUESTION_WORDS, label_words, term_for
 from ripplewire_producers.text import match_key
 
 FAINT = 0.2  # a word that points less strongly than this is no word for the relation
@@ -35,6 +35,8 @@ def _holds_places(relation: str, vocabulary: Vocabulary) -> bool:
 
 def _fits_its_qualifier(question: Question, place: int, relation: str) -> bool:
     """ "President" after "vice" is a word for `vice president`, and otherwise is not."""
+    if question.word(place) == term_for(relation):
+        return question.word(place - 1) not in QUALIFIERS
     label = label_words(relation)
     wanted = QUALIFIERS.intersection(label)
     said = QUALIFIERS.intersection((question.word(place - 1), question.word(place)))
@@ -75,6 +77,8 @@ class Clues:
         self._said_in_full = {name for name, share in zip(self.relations, covered, strict=False) if share > _ALL}
         for row, place in enumerate(self.places):
             spelt = evidence.spelt[row]
+            if is_any_thing(question.word(place)):  # "Company" alone says nothing of `parent company`.
+                spelt = spelt * (covered > _NEARLY_ALL)
             self._named[place] = [vocabulary.relations[column] for column in np.flatnonzero(spelt * covered > _ALL)]
             if (spelt * covered)[: vocabulary.stored].max(initial=0) > _NEARLY_ALL:
                 self._naming.add(place)

@@ -12,7 +12,8 @@ from ripplewire.answering.reading import Question
 from ripplewire.language.cues import Cue, Said
 from ripplewire.language.dates import DateWords
 from ripplewire.language.numerals import FigureWords
-from ripplewire_producers.queries import Condition, Test, is_variable, literal
+from ripplewire.language.roles import Role
+from ripplewire_producers.queries import Condition, Test, Time, is_variable, literal
 
 _TESTS: dict[Cue, Test] = {
     Cue.MORE: ">",
@@ -25,6 +26,7 @@ _TESTS: dict[Cue, Test] = {
 _DATE_TESTS: dict[str, Test] = {"since": ">=", "until": "<=", "after": ">", "before": "<"}
 _REACH = 4  # how many tokens before a name or figure its cue may stand
 _NAMES_A_KIND = 0.7
+_ALL_OF_THE_KIND = 0.5
 _FALSE_CLAIM = 0.3
 _UNSEEN_CLAIM = 0.8
 
@@ -108,7 +110,20 @@ class Conditions:
                 step = Step(relation, inverse=True)
                 for node in draft.variables():
                     if node.things and (reached := self._survey.cross(node.things, step)):
-                        yield draft.adding(Edge(node, step, draft.new_variable(), Job.KIND, reached))
+                        yield self._of_the_kind(draft, Edge(node, step, draft.new_variable(), Job.KIND, reached))
+
+    def _of_the_kind(self, draft: Draft, edge: Edge) -> Draft:
+        """A senator must be one now. But a club is one for good, even if no stored player has it as their `club`."""
+        if self._clues.holds_people(edge.relation):
+            return draft.adding(edge)
+        things, holders = edge.near.things or frozenset(), edge.reached.things if edge.reached else frozenset()
+        shown = self._survey.cross(holders, Step(edge.relation))
+        sure = things & shown.things if shown else frozenset()
+        if not set(self._survey.steps_from(things - sure)) <= set(self._survey.steps_from(sure)):
+            return draft.adding(replace(edge, time=Time(ever=True)))
+        roles = self._question.roles(draft.names)
+        nouns = [word for word in self._clues.words_for(edge.relation) if roles[word] in (Role.HEAD, Role.KIND)]
+        return draft.adding(claimed=nouns[:1], cost=_ALL_OF_THE_KIND)
 
     def _as_the_end(self, draft: Draft, name: Name, node: Node) -> Iterator[Draft]:
         """The path leads to this name, or is claimed to."""

@@ -6,15 +6,16 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ripplewire.answering.chains.graph import Step
+from ripplewire.answering.naming import Name
 from ripplewire.answering.planning.clues import CLEAR, FAINT, Clues
 from ripplewire.answering.planning.drafts import Draft, Edge, Job
 from ripplewire.answering.planning.omissions import Omission, Omissions
 from ripplewire.answering.planning.survey import Survey
 from ripplewire.answering.reading import Question
 from ripplewire.language.direction import Form, form_of, is_mutual, points_inverse
-from ripplewire.language.roles import Role, asking_word, is_a_place
-from ripplewire.language.wording import QUESTION_WORDS
-from ripplewire_producers.queries import is_variable
+from ripplewire.language.roles import Role, asking_word, is_a_place, is_any_thing
+from ripplewire.language.wording import QUESTION_WORDS, label_words
+from ripplewire_producers.queries import Time, is_variable, literal
 
 # All costs were set by hand, on development questions. One unit is about one ordinary word left out.
 _EACH_EDGE = {Job.HOP: 0.35, Job.RETURN: 0.35, Job.CONDITION: 0.2, Job.FIGURE: 0.3, Job.KIND: 0.5}
@@ -126,6 +127,8 @@ class Scorer:
     def _may_say(self, edge: Edge, word: int, role: Role) -> bool:
         if edge.before is not None and word > edge.before:
             return False
+        if is_any_thing(self._question.word(word)) and len(label_words(edge.relation)) > 1:
+            return False
         if edge.job is Job.RETURN and edge.unworded is not None:
             return self._clues.is_spelt(word, edge.relation) or not self._clues.names_a_relation(word)
         if edge.job is Job.KIND:
@@ -148,13 +151,27 @@ class Scorer:
         return True
 
     def _direction_cost(self, draft: Draft, edge: Edge, word: int, roles: Sequence[Role]) -> float:
-        if edge.job is not Job.HOP or is_mutual(edge.relation):
+        if edge.job not in (Job.HOP, Job.CONDITION) or is_mutual(edge.relation):
+            return 0.0
+        if owner := self._owner_at_the_far_end(draft, edge, word):
+            return self._against(Step(edge.relation, not edge.step.inverse), word, owner.first)
+        if edge.job is Job.CONDITION:
             return 0.0
         if edge.near.things is None:
             # "Which SECTOR has most firms?" wants the value; "which firms got a new CEO?" wants its subject.
             wants_the_subject = Role.HEAD in roles[:word] and roles[word] is not Role.HEAD
             return 0.0 if wants_the_subject == edge.step.inverse else _OTHER_END
         return self._against(edge.step, word, draft.names[0].first) if draft.names else 0.0
+
+    def _owner_at_the_far_end(self, draft: Draft, edge: Edge, word: int) -> Name | None:
+        """ "Acme's parent" and "the parent of Acme" lead from Acme, whichever name the path starts from."""
+        for name, meaning in zip(draft.names, draft.meanings, strict=True):
+            between = range(name.last, word) if name.first < word else range(word + 1, name.first)
+            joining = [self._question.word(place) for place in between]
+            is_its_own = joining == ["'s"] if name.first < word else joining in (["of"], ["of", "the"])
+            if is_its_own and edge.far.term == literal(meaning):
+                return name
+        return None
 
     def _against_the_wording(self, step: Step, word: int, start: int) -> float:
         inverse = points_inverse(step.relation, self._question.tokens, word, start)
@@ -172,16 +189,22 @@ class Scorer:
         if word is None or not draft.names or self._question.is_yes_or_no or edge.job not in (Job.HOP, Job.RETURN):
             return 0.0
         start = draft.names[0].first
+        if word > start and self._question.word(word - 1) == "'s" and any(self._is_of(place) for place in earlier):
+            return _OUT_OF_ORDER
         same_side = [place for place in (*earlier, word) if place is not None and (place < start) == (word < start)]
         return sum(
             _OUT_OF_ORDER for inner, outer in pairwise(same_side[-2:]) if abs(outer - start) < abs(inner - start)
         )
 
+    def _is_of(self, word: int | None) -> bool:
+        return word is not None and self._question.word(word + 1) == "of"
+
     def _head_cost(self, draft: Draft, words: Sequence[int | None]) -> float:
         """ "Which SENATORS" are the values of `senator`; "which PLAYERS" may be at either end of `plays for`."""
         roles, cost = self._question.roles(draft.names), 0.0
         for edge, word in zip(draft.hops, words, strict=False):
-            if word is not None and self._opens_with(word, edge) and draft.give is None and draft.end != edge.object:
+            is_the_answer = word is not None and (self._opens_with(word, edge) or self._is_chosen_from(word, draft))
+            if is_the_answer and draft.give is None and draft.end != edge.object:
                 cost += _MISFIT
             if word is not None and roles[word] is Role.HEAD and is_variable(draft.end.term):
                 named = [edge.object] if self._clues.names_a_relation(word) else [edge.object, edge.far]
@@ -197,11 +220,19 @@ class Scorer:
         )
         return is_the_answer and names_its_values and self._clues.names_a_relation(word)
 
+    def _is_chosen_from(self, word: int, draft: Draft) -> bool:
+        """ "Which of Acme's SUBSIDIARIES…?" asks for some of them."""
+        question, roles = self._question, self._question.roles(draft.names)
+        is_a_choice = question.word(0) in ("which", "who") and question.word(1) == "of"
+        return is_a_choice and roles[word] is Role.LINK and Role.LINK not in roles[:word]
+
     def _kind_cost(self, draft: Draft) -> float:
         """Whether "who", "where" or "how" suits the last hop."""
-        if draft.give or not draft.hops:
+        if not draft.hops:
             return 0.0
         last = draft.hops[-1]
+        if draft.give:
+            return _MISFIT if draft.give.kind == "count" and self._counts_something_else(draft, last) else 0.0
         asks_where = self._question.word(0) == "where"
         holds_places = asks_where and self._clues.gain(0, last.relation) >= FAINT
         if last.step.inverse:
@@ -214,6 +245,18 @@ class Scorer:
         ):
             return _MISFIT
         return _NO_PLACE if asks_where and not holds_places and self._clues.loudness(0) >= FAINT else 0.0
+
+    def _counts_something_else(self, draft: Draft, last: Edge) -> bool:
+        """ "How many GOALS" is no count of `position`, which is always one, nor of the stadiums in "X's stadium"."""
+        if last.step.inverse or draft.end != last.far:
+            return False
+        roles = self._question.roles(draft.names)
+        counted = [place for place, role in enumerate(roles) if role is Role.HEAD]
+        if not counted or any(self._clues.is_spelt(place, last.relation) for place in counted):
+            return False
+        is_owned = any(role is Role.LINK and self._clues.is_spelt(n, last.relation) for n, role in enumerate(roles))
+        is_always_one = last.time == Time() and not self._survey.profile(last.relation).holds_several
+        return is_always_one or (is_owned and all(self._clues.gain(n, last.relation) < FAINT for n in counted))
 
     def _asks_for_a_place(self, draft: Draft) -> bool:
         question, roles = self._question, self._question.roles(draft.names)

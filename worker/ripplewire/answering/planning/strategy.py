@@ -18,7 +18,7 @@ from ripplewire.ledger import refs
 from ripplewire_producers.errors import AmbiguousName
 from ripplewire_producers.queries import Query
 
-_PLAN_FORMAT = 3  # raise it when planning changes, so that stored plans are made again
+_PLAN_FORMAT = 4  # raise it when planning changes, so that stored plans are made again
 _PROPOSALS_SHOWN = 4
 _LONG_CHAIN = 3
 

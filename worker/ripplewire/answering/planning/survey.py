@@ -42,6 +42,7 @@ class Profile(NamedTuple):
     holds_figures: bool
     holds_dates: bool
     has_terms: bool  # values are seen to follow one another, or to end
+    holds_several: bool  # a subject may have several values at once
     links_peers: bool  # its subjects and its values may be the same kind of thing, as with "father" and "owns"
 
 
@@ -120,7 +121,11 @@ class Survey:
         # In a large sample, peers would be seen on both sides.
         links_peers = len(found) < _SAMPLE / 2 or bool(found and self.cross(self._ends(found, False), Step(relation)))
         return Profile(
-            sum(map(is_figure, values)) > half, sum(map(is_date, values)) > half, _has_ends(found), links_peers
+            holds_figures=sum(map(is_figure, values)) > half,
+            holds_dates=sum(map(is_date, values)) > half,
+            has_terms=_has_ends(found),
+            holds_several=any(self._snapshot.rules.acting(event).op == "add" for event in found),
+            links_peers=links_peers,
         )
 
     def _early_events(self, relation: str) -> list[Recorded]:

@@ -12,7 +12,7 @@ from ripplewire.answering.planning.lexicon import SAMPLED, Lexicon, Matrix, Pair
 from ripplewire.index.embeddings import Embeddings
 from ripplewire.language.direction import Form, form_of
 from ripplewire.language.verbs import base_form
-from ripplewire.language.wording import FUNCTION_WORDS, TELLING_QUESTION_WORDS, label_words, spoken, stem
+from ripplewire.language.wording import FUNCTION_WORDS, TELLING_QUESTION_WORDS, label_words, spoken, stem, term_for
 from ripplewire_producers.text import match_key
 
 _SAME_RELATION = 0.7
@@ -98,6 +98,7 @@ class Vocabulary:
         self._weights = self._named / np.sqrt(self._named[:, : self.stored].sum(axis=1, keepdims=True).clip(1))
         self._weights /= self._weights.sum(axis=0).clip(1e-6)
         self._name_stems = {stem(word) for word in self._name_words}
+        self._terms = {term_for(name): index for index, name in enumerate(stored)}
         self._teaching = np.flatnonzero(lexicon.strength.max(axis=1, initial=0) > 0.3)
         self._questions = [index for index, name in enumerate(stored) if form_of(name) is Form.QUESTION]
         self.asked_with = {word: self._shares @ lexicon.share_asked_with(word) for word in ("who", "where")}
@@ -135,6 +136,9 @@ class Vocabulary:
         for column, label in enumerate(self._labels):
             for rows in self._abbreviations(words, label):
                 spelt[rows, column] = covered[column] = 1
+        for row, word in enumerate(words):
+            if " " in word and (term := self._terms.get(word)) is not None:
+                spelt[row, term] = covered[term] = 1
         similar[[word in TELLING_QUESTION_WORDS for word in words]] = 0
         stands_for = self._stand_ins(words)
         tables = (self.lexicon.strength, self.lexicon.sense, self.lexicon.lift)
