@@ -19,6 +19,7 @@ from ripplewire.language.wording import (
     label_words,
     spoken,
     stem,
+    term_for,
     tokenize,
 )
 
@@ -104,7 +105,7 @@ def points_inverse(relation: str, tokens: Sequence[Token], index: int, start: in
 def _names_a_doer(relation: str, form: Form, word: str) -> bool:
     """One who manufactures is a manufacturer, but one who resides is no residence."""
     words = label_words(relation)
-    if form is not Form.NOUN:
+    if form is not Form.NOUN or word == term_for(relation):
         return True
     return words[-1].endswith(("er", "or", "ers", "ors")) or (len(words) <= 2 and word.startswith(words[-1]))
 
@@ -134,6 +135,8 @@ def _acts_from_right(form: Form, tokens: Sequence[Token], index: int, start: int
         return None if "'s" in between else True
     if tokens[index - 1].word == "'s" or after == "by":
         return False
+    if tokens[index - 1].word in ("its", "their", "his", "her") and "as" in between:  # "has X as its owner"
+        return True
     if after == "of" and (index + 2 == len(tokens) or tokens[index - 1].word in ARTICLES):
         return True
     if not after and tokens[0].word == "of" and tokens[index - 1].word in ARTICLES:  # "Of which firms is X the owner?"

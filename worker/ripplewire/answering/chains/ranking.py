@@ -10,7 +10,7 @@ from ripplewire.answering.planning.lexicon import Matrix, head_words, is_telling
 from ripplewire.answering.planning.vocabulary import Vocabulary, ramp
 from ripplewire.language.direction import is_mutual, points_inverse
 from ripplewire.language.mentions import Mention, capitals
-from ripplewire.language.roles import Role, asking_word, is_a_place, is_idle
+from ripplewire.language.roles import Role, asking_word, is_a_place, is_any_thing, is_idle
 from ripplewire.language.wording import QUESTION_WORDS, TELLING_QUESTION_WORDS, Token, asked_by, label_words, stem
 
 Chains = NDArray[np.intp]  # one chain a row; a step is twice its relation's index, plus 1 if it is inverse
@@ -63,6 +63,7 @@ _PREFIX_WEIGHTS = _WEIGHTS * [name not in _OF_AN_ENDING for name in WEIGHTS]
 _NOUNS = (Role.LINK, Role.HEAD, Role.KIND, Role.ASKED)
 _RELATIONS_TRIED = 24
 _MOST_WORDS = 40
+_NEARLY_ALL = 0.9
 # A "deputy mayor" is not the mayor.
 _QUALIFIERS = frozenset({"deputy", "vice", "assistant", "former", "previous", "ex", "next", "future", "shadow"})
 _NO_RELATION = TELLING_QUESTION_WORDS | {"many", "much", "before", "after", "previous", "former"}
@@ -121,6 +122,8 @@ class Fit:
         self._gain: Matrix = np.maximum.reduce(
             [found.spelt * (0.5 + 0.5 * self._covered), 0.8 * found.similar, (found.learnt + found.sense) / 2]
         )
+        # "Company" alone says nothing of `parent company`.
+        self._gain[np.ix_([is_any_thing(word) for word in self.words], _said_in_part(found.spelt, self._covered))] = 0
         asking = np.array([word in TELLING_QUESTION_WORDS for word in self.words], bool)
         self._gain[asking] *= 0.5
         asked = [index == asked_by(tokens) for index in places]
@@ -315,6 +318,10 @@ class Fit:
                 _QUALIFIERS.intersection(label_words(name)).difference(self.words)
             )
         return unsaid, against
+
+
+def _said_in_part(spelt: Matrix, covered: Matrix) -> NDArray[np.bool_]:
+    return np.asarray(spelt.any(axis=0) & (covered < _NEARLY_ALL))
 
 
 def _wrong_kinds(tokens: Sequence[Token], vocabulary: Vocabulary) -> Matrix:

@@ -38,7 +38,9 @@ class Choice(BaseModel):
     query: Query | None = None  # the best reading, even if there are doubts
     not_understood: list[str] = []
     doubted: dict[str, list[str]] = {}  # by `outline`, the words that other readings leave out
+    wanted: list[list[str]] = []  # for each noun that was not understood, the stored relations that it could mean
     is_sure: bool = False
+    is_spelt: bool = False  # the question says each of the query's relations by name
     is_the_models: bool = False  # a model wrote it, or declined to
     restrictions: list[str] = []  # words that the query does not apply, which is harmless only for a single answer
     notes: list[str] = []
@@ -79,21 +81,30 @@ class Chooser:
         if not is_sure and best.draft.is_stored and not best.draft.is_one_hop:
             is_sure = self._audit(best).holds_together()
         if is_sure and not best.draft.is_one_hop and (others := self._other_nouns(best)):
-            return Choice(query=self._query(best), not_understood=question.phrases(others), doubted=self._doubted())
+            return Choice(
+                query=self._query(best),
+                not_understood=question.phrases(others),
+                doubted=self._doubted(),
+                wanted=self._wanted(best, others),
+            )
         # A longer reading that is stored and plainly worded shows that one hop is too few, whatever else it lacks.
         if not is_sure and not (len(best.draft.hops) > 1 and best.draft.is_stored and self._is_spelt(best)):
             judged, rejected = self._judge_one_hop(best)
             best, is_sure = judged or best, judged is not None
-        not_understood = question.phrases(self._doubts(best))
+        doubts = self._doubts(best)
+        not_understood = question.phrases(doubts)
         if not is_sure and not not_understood and best.draft.is_stored:
-            not_understood = question.phrases(self._audit(best).weak_words()) or [question.text]
+            doubts = self._audit(best).weak_words()
+            not_understood = question.phrases(doubts) or [question.text]
         if is_sure and (not_understood := self._unconfirmed_names(best)):
             is_sure = False
         return Choice(
             query=self._query(best),
             doubted=self._doubted() if not is_sure or len(best.draft.edges) > 2 else {},
             not_understood=not_understood,
+            wanted=self._wanted(best, doubts),
             is_sure=is_sure,
+            is_spelt=self._is_spelt(best),
             restrictions=question.phrases(self._audit(best).restrictions()),
             notes=self._notes(best),
             nearest=next(iter(self.queries(1)), None),
@@ -103,6 +114,12 @@ class Chooser:
     def _is_spelt(self, scored: Scored) -> bool:
         worded = zip(scored.draft.edges, scored.words, strict=True)
         return all(word is not None and self._clues.is_spelt(word, edge.relation) for edge, word in worded)
+
+    def _wanted(self, scored: Scored, doubts: Sequence[int]) -> list[list[str]]:
+        question, clues = self._question, self._clues
+        roles = question.roles(scored.draft.names)
+        nouns = [place for place in doubts if roles[place] is Role.LINK and not is_idle(question.word(place))]
+        return [[relation for relation in clues.relations if clues.may_mean(noun, relation)] for noun in nouns]
 
     def _doubted(self) -> dict[str, list[str]]:
         doubts: dict[str, list[str]] = {}

@@ -129,6 +129,9 @@ class Clues:
         """Whether demonstrations use the word for it."""
         return (place, relation) in self._taught
 
+    def may_mean(self, place: int, relation: str) -> bool:
+        return self.is_spelt(place, relation) or self.is_taught(place, relation) or self.gain(place, relation) >= CLEAR
+
     def holds_people(self, relation: str) -> bool:
         return self._vocabulary.kinds.holds_people(self._vocabulary.index[match_key(relation)])
 

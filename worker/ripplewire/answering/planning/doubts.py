@@ -11,7 +11,7 @@ from ripplewire.answering.reading import Question
 from ripplewire.language.cues import Cue
 from ripplewire.language.direction import Form, form_of
 from ripplewire.language.roles import Role, asking_word, is_a_sort, is_idle
-from ripplewire.language.wording import FORMS_OF_DO, PREPOSITIONS
+from ripplewire.language.wording import ARTICLES, FORMS_OF_BE, FORMS_OF_DO, PREPOSITIONS
 
 _SLIGHT = 0.45  # an omission that costs less is as good as accounted for
 _FAIR = 0.35  # one relation of a reading may have a word that points to it only this strongly
@@ -123,7 +123,7 @@ class Audit:
         if not draft.names and role is Role.KIND:  # It may be a name that the ledger lacks.
             is_counted = any(said.last == place for said in self._question.said(Cue.MORE, Cue.LESS))
             return not is_counted and not is_a_sort(self._question.word(place))
-        if self._asks_for_another_relation(place):
+        if self._asks_for_another_relation(place) or self._is_claimed_of_the_values(omission):
             return True
         if omission.cost < _SLIGHT or role in (Role.LABEL, Role.NONE):
             return False
@@ -171,6 +171,18 @@ class Audit:
             and self._clues.loudness(place) >= _MEANS_ANOTHER
             and not any(edge.step.inverse or self._clues.gain(place, edge.relation) >= FAINT for edge in draft.edges)
             and not self._fits_the_period()
+        )
+
+    def _is_claimed_of_the_values(self, omission: Omission) -> bool:
+        """ "Which board members are LAWYERS?" does not ask for all of them."""
+        question, place = self._question, omission.place
+        verb = place - 1 - (question.word(place - 1) in ARTICLES)
+        is_last = place == len(question.tokens) - 1
+        return (
+            is_last
+            and omission.cost >= _SLIGHT
+            and question.word(verb) in FORMS_OF_BE
+            and any(word is not None and self._clues.is_spelt(word, edge.relation) for edge, word in self._worded)
         )
 
     def _beyond_a_noun(self) -> Iterator[int]:

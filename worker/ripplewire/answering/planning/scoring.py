@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from ripplewire.answering.chains.graph import Step
@@ -12,6 +12,7 @@ from ripplewire.answering.planning.drafts import Draft, Edge, Job
 from ripplewire.answering.planning.omissions import Omission, Omissions
 from ripplewire.answering.planning.survey import Survey
 from ripplewire.answering.reading import Question
+from ripplewire.language.cues import Cue
 from ripplewire.language.direction import Form, form_of, is_mutual, points_inverse
 from ripplewire.language.roles import Role, asking_word, is_a_place, is_any_thing
 from ripplewire.language.wording import QUESTION_WORDS, label_words
@@ -24,6 +25,7 @@ _UNWORDED = {Job.HOP: 1.6, Job.RETURN: 2.5, Job.CONDITION: 0.5, Job.FIGURE: 2.0,
 _WEAK_WORD = 1.4
 _LABEL_AS_WORD = 0.3
 _CUE_AS_WORD = 0.6
+_VALUE_AS_WORD = 1.2  # "goalkeeper" is a stored value, and hardly a way to say `manager`
 _APART = 0.04  # for each token between a cue and the word that it goes with
 _NOT_STORED, _NOT_STORED_INVERSE = 1.3, 1.7
 _UNNAMED_START = 0.6
@@ -62,6 +64,7 @@ class Scorer:
         self._for_later = self._cued.union(
             question.binding, *(name.indexes for name in question.names if name.is_known)
         )
+        self._values = {place for name in question.names if name.stored and not name.guessed for place in name.indexes}
         self._asking = next((token.word for token in question.tokens if token.word in QUESTION_WORDS), "")
         self._against = cache(self._against_the_wording)
         self.score = cache(self._whole)
@@ -121,6 +124,8 @@ class Scorer:
                 cost += _LABEL_AS_WORD
             if word in self._cued and word not in draft.claimed and not clues.is_spelt(word, edge.relation):
                 cost += _CUE_AS_WORD
+            if word in self._values and clues.gain(word, edge.relation) < CLEAR:
+                cost += _VALUE_AS_WORD
             options.append((word, cost))
         return options
 
@@ -251,12 +256,18 @@ class Scorer:
         if last.step.inverse or draft.end != last.far:
             return False
         roles = self._question.roles(draft.names)
-        counted = [place for place, role in enumerate(roles) if role is Role.HEAD]
+        counted = self._counted()
         if not counted or any(self._clues.is_spelt(place, last.relation) for place in counted):
             return False
         is_owned = any(role is Role.LINK and self._clues.is_spelt(n, last.relation) for n, role in enumerate(roles))
         is_always_one = last.time == Time() and not self._survey.profile(last.relation).holds_several
         return is_always_one or (is_owned and all(self._clues.gain(n, last.relation) < FAINT for n in counted))
+
+    def _counted(self) -> list[int]:
+        """The words that follow "how many"."""
+        tokens = self._question.tokens
+        following = (range(said.last, len(tokens)) for said in self._question.said(Cue.COUNT))
+        return [place for rest in following for place in takewhile(lambda n: tokens[n].carries_meaning, rest)]
 
     def _asks_for_a_place(self, draft: Draft) -> bool:
         question, roles = self._question, self._question.roles(draft.names)

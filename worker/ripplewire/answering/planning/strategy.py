@@ -17,6 +17,7 @@ from ripplewire.answering.withholding import ambiguous, not_understood
 from ripplewire.ledger import refs
 from ripplewire_producers.errors import AmbiguousName
 from ripplewire_producers.queries import Query
+from ripplewire_producers.replies import Answer
 
 _PLAN_FORMAT = 4  # raise it when planning changes, so that stored plans are made again
 _PROPOSALS_SHOWN = 4
@@ -83,7 +84,7 @@ def _plan(inquiry: Inquiry) -> Choice:
 def _answer(inquiry: Inquiry, choice: Choice) -> Outcome:
     if choice.query and choice.is_sure:
         rival = _by_chain(inquiry, choice) if _is_a_long_chain(choice) else None
-        return rival if rival and is_from_the_ledger(rival.answer) else _run(inquiry, choice, choice.query)
+        return rival if rival and _is_better(rival.answer, choice) else _run(inquiry, choice, choice.query)
     outcome = _by_chain(inquiry, choice)
     if outcome is None or outcome.answer.query is None:
         reads = outcome.reads if outcome else []
@@ -105,6 +106,12 @@ def _is_a_long_chain(choice: Choice) -> bool:
     return chain is not None and len(chain[1]) >= _LONG_CHAIN and not any(step.inverse for step in chain[1])
 
 
+def _is_better(rival: Answer, choice: Choice) -> bool:
+    """It may add a hop that went unsaid, but not drop one that was said."""
+    drops_a_hop = bool(rival.query and choice.query and len(rival.query.match) < len(choice.query.match))
+    return is_from_the_ledger(rival) and not (choice.is_spelt and drops_a_hop)
+
+
 def _by_chain(inquiry: Inquiry, choice: Choice) -> Outcome | None:
     if choice.is_the_models:
         return None
@@ -112,8 +119,17 @@ def _by_chain(inquiry: Inquiry, choice: Choice) -> Outcome | None:
     # Chains are ranked more leniently, which must not bring back a reading that was found wanting.
     if outcome and outcome.answer.query and outcome.answer.status in ("answered", "vacant"):
         doubts = choice.doubted.get(outline(outcome.answer.query))
+        if not doubts and _skips_a_noun(outcome.answer, outcome.answer.query, choice):
+            doubts = choice.not_understood
         return not_understood(doubts)._replace(reads=outcome.reads) if doubts else outcome
     return outcome
+
+
+def _skips_a_noun(answer: Answer, query: Query, choice: Choice) -> bool:
+    """ "The FATHER of Acme's CEO" is not to be had by way of `parent company`, however well the ledger bears it out."""
+    relations = {pattern.relation for pattern in query.match}
+    is_all_stored = all(hop.origin == "ledger" for hop in answer.hops)
+    return is_all_stored and any(relations.isdisjoint(meanings) for meanings in choice.wanted)
 
 
 def _run(inquiry: Inquiry, choice: Choice, query: Query) -> Outcome:

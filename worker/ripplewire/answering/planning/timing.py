@@ -194,7 +194,7 @@ class Timing:
         for index, edge in enumerate(draft.edges):
             if edge.time != Time() or edge.job is Job.FIGURE:
                 continue
-            is_history = bool(edge.reached and edge.reached.is_dated and edge.reached.has_ends)
+            is_history = self._is_history(edge)
             if give and give.pattern == index and give.kind != "sources":
                 is_running = bool(
                     words & ({"does", "will"} if give.kind == "ended" else {"has", "have", "is", "since"})
@@ -217,6 +217,12 @@ class Timing:
             if is_any_time:
                 draft = draft.timing(index, ever=True)
         return draft
+
+    def _is_history(self, edge: Edge) -> bool:
+        """The facts that name a holder do not show that another has since taken the place."""
+        if edge.reached is None or not edge.reached.is_dated:
+            return False
+        return self._has_terms(edge) if edge.step.inverse else edge.reached.has_ends
 
     def _is_perfect(self) -> bool:
         """ "Which firms has Ann run?", and not "which firms have a listed owner?"."""
