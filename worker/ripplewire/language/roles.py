@@ -42,6 +42,7 @@ _OF_A_COUNTRY = ("an", "ish", "ese", "ch")
 _OWNERS = frozenset({"'s", "its", "his", "her", "their", "whose"})
 _RELATIVES = frozenset({"that", "which", "who", "whom", "whose", "where"})
 _ASKERS = frozenset({"which", "what", "many"})
+_HOW_MANY = ("how", "many")
 _COMMANDS = frozenset({"name", "list", "show", "give", "find", "count", "identify", "state", "define"})
 _NAMING = frozenset({"titled", "entitled", "named", "called", "known", "as", "better", "also"})
 
@@ -223,7 +224,8 @@ class _Sentence:
 
     def _is_content(self, index: int) -> bool:
         is_free = 0 <= index < len(self._tokens) and index not in self._named and index not in self._dated
-        return is_free and self._tokens[index].carries_meaning and not (index == 0 and self._word(0) in _COMMANDS)
+        asks = (index == 0 and self._word(0) in _COMMANDS) or (self._word(index - 1), self._word(index)) == _HOW_MANY
+        return is_free and self._tokens[index].carries_meaning and not asks
 
     def _word(self, index: int) -> str:
         if not 0 <= index < len(self._tokens):

@@ -15,6 +15,7 @@ from ripplewire.answering.planning.proposing import propose
 from ripplewire.answering.planning.scoring import Scored
 from ripplewire.answering.planning.survey import Survey
 from ripplewire.answering.planning.terms import with_terms
+from ripplewire.language.cues import Cue
 from ripplewire.language.direction import Form, form_of
 from ripplewire.language.roles import Role, is_idle
 from ripplewire.language.spelling import Likeness, likeness
@@ -163,7 +164,10 @@ class Chooser:
         """A dentist is very like a doctor, so "the dentist of X" needs more than likeness to be read as `doctor`."""
         question, relation = self._question, scored.draft.edges[0].relation
         roles = question.roles(scored.draft.names)
-        nouns = [index for index, role in enumerate(roles) if role is Role.LINK and not is_idle(question.word(index))]
+        # "How many NURSES" is no more `beds` than that.
+        is_an_amount = question.said(Cue.COUNT) and self._survey.profile(relation).holds_figures
+        naming = (Role.LINK, Role.HEAD) if is_an_amount else (Role.LINK,)
+        nouns = [index for index, role in enumerate(roles) if role in naming and not is_idle(question.word(index))]
         return len(nouns) != 1 or self._means(nouns[0], relation, roles)
 
     def _other_nouns(self, scored: Scored) -> list[int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cache
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import NamedTuple
 
 from ripplewire.answering.chains.graph import Step
@@ -12,7 +12,6 @@ from ripplewire.answering.planning.drafts import Draft, Edge, Job
 from ripplewire.answering.planning.omissions import Omission, Omissions
 from ripplewire.answering.planning.survey import Survey
 from ripplewire.answering.reading import Question
-from ripplewire.language.cues import Cue
 from ripplewire.language.direction import Form, form_of, is_mutual, points_inverse
 from ripplewire.language.roles import Role, asking_word, is_a_place, is_any_thing
 from ripplewire.language.wording import QUESTION_WORDS, label_words
@@ -256,18 +255,12 @@ class Scorer:
         if last.step.inverse or draft.end != last.far:
             return False
         roles = self._question.roles(draft.names)
-        counted = self._counted()
+        counted = [place for place, role in enumerate(roles) if role is Role.HEAD]
         if not counted or any(self._clues.is_spelt(place, last.relation) for place in counted):
             return False
         is_owned = any(role is Role.LINK and self._clues.is_spelt(n, last.relation) for n, role in enumerate(roles))
         is_always_one = last.time == Time() and not self._survey.profile(last.relation).holds_several
         return is_always_one or (is_owned and all(self._clues.gain(n, last.relation) < FAINT for n in counted))
-
-    def _counted(self) -> list[int]:
-        """The words that follow "how many"."""
-        tokens = self._question.tokens
-        following = (range(said.last, len(tokens)) for said in self._question.said(Cue.COUNT))
-        return [place for rest in following for place in takewhile(lambda n: tokens[n].carries_meaning, rest)]
 
     def _asks_for_a_place(self, draft: Draft) -> bool:
         question, roles = self._question, self._question.roles(draft.names)
