@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from ripplewire.answering.querying.executor import run_query
 from ripplewire.index.edge import EdgeStore
 from ripplewire.index.indexer import Indexer
 from ripplewire.ledger.archive import export_lines, import_lines
@@ -14,6 +15,7 @@ from ripplewire.work.leases import Lease
 from ripplewire_producers import submissions
 from support.encoders import FlatEncoder
 from support.ledger_desk import Desk, ceo
+from support.queries import give, query
 
 MINUTE, DAY = 60, 86_400
 YEAR = 365 * DAY
@@ -144,3 +146,14 @@ def test_the_index_follows_a_step(desk, set_clock, tmp_path):
     hits = indexer.nearest_versions("anything", "default", desk.ledger.snapshot().at, 3, 10)
     indexer.store.close()
     assert {position for position, _ in hits} == {2, 3}
+
+
+def test_a_query_for_changes_finds_what_was_recorded_while_the_clock_was_ahead(desk, set_clock):
+    desk.publish(ceo("Old", valid_from="2020"))
+    set_clock(YEAR)
+    desk.publish(ceo("Ann"))
+    set_clock(0)
+    desk.publish(ceo("Else", subject="Core", valid_from="2019"))
+    changes = query(give("changes", during={"since": "2021"}))
+    [change] = run_query(desk.ledger.snapshot("default"), changes).answer.answers
+    assert "from Old to Ann" in change

@@ -6,7 +6,7 @@ import pytest
 from ripplewire.answering.querying.calendar import duration
 from ripplewire.answering.querying.checking import check
 from ripplewire.answering.querying.words import in_words
-from ripplewire.language.figures import on_one_scale, quantity
+from ripplewire.language.figures import is_a_measure, on_one_scale, quantity
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.moments import parse_moment
 from support.queries import fact, give, query, year
@@ -93,6 +93,11 @@ def test_figures_compare_across_spellings_and_units(less, more):
 @pytest.mark.parametrize("pair", [("$5", "€5"), ("3 km", "3 kg"), ("12%", "12"), ("1947-05", "12"), ("$5", "$5 a day")])
 def test_figures_of_different_kinds_do_not_compare(pair):
     assert on_one_scale([quantity(text) for text in pair]) is None
+
+
+@pytest.mark.parametrize("value", ["5000000 Japanese yen", "USD 9B", "$4.2B", "40 MW", "1,200", "May 2, 1947"])
+def test_a_stored_amount_is_a_measure_however_it_is_written(value):
+    assert is_a_measure(value)
 
 
 @pytest.mark.parametrize("name", ["S&P 500", "21 Jump Street", "Hannover 96", "1st", "2020-13", "N/A", "", "NaN"])

@@ -95,7 +95,8 @@ class Inquiry:
 
         def build() -> Vocabulary:
             samples = {
-                name: [(fact.subject, fact.object) for fact in self.snapshot.sample(name, SAMPLED)] for name in relations
+                name: [(fact.subject, fact.object) for fact in self.snapshot.sample(name, SAMPLED)]
+                for name in relations
             }
             return Vocabulary(samples, self.lexicon(), self.studies.embeddings)
 

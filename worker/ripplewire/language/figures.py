@@ -110,13 +110,18 @@ def _amount(text: str) -> Quantity | None:
         return Quantity(amount, f"{CURRENCIES.get(currency.lower(), currency)} {written.lower()}".strip())
     if base := base_of(written):
         return Quantity(amount, *base)
-    if any(word.istitle() and len(word) > 3 for word in words) or written in ("st", "nd", "rd", "th"):
-        return None  # "21 Jump Street" is a name.
+    if any(word.istitle() and len(word) > 3 for word in words[-1:]) or written in ("st", "nd", "rd", "th"):
+        return None  # "21 Jump Street" is a name, and "21 Swiss francs" an amount.
     return Quantity(amount, written.removesuffix("s") if len(written) > 3 else written)
 
 
 def is_figure(value: str) -> bool:
     return bool(_NUMBER.fullmatch(value) or _OTHER_FIGURE.fullmatch(value))
+
+
+def is_a_measure(value: str) -> bool:
+    """Of a stored value. Wider than `is_figure`, which must leave a question's "3M" a name."""
+    return is_figure(value) or quantity(value) is not None
 
 
 def is_date(value: str) -> bool:

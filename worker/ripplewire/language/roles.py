@@ -6,7 +6,16 @@ from enum import Enum, auto
 from itertools import groupby
 
 from ripplewire.language.verbs import base_form
-from ripplewire.language.wording import ARTICLES, AUXILIARIES, FORMS_OF_BE, FORMS_OF_DO, PREPOSITIONS, QUESTION_WORDS, Token, stem
+from ripplewire.language.wording import (
+    ARTICLES,
+    AUXILIARIES,
+    FORMS_OF_BE,
+    FORMS_OF_DO,
+    PREPOSITIONS,
+    QUESTION_WORDS,
+    Token,
+    stem,
+)
 
 
 class Role(Enum):
@@ -119,7 +128,9 @@ class _Sentence:
             after in ARTICLES or after == "NAME" or (before == "'s" and after in PREPOSITIONS - {"of", "in"})
         )
         # In "what does Acme's supplier USE?", the last word is the verb too.
-        takes_an_object |= before == "'s" and after == "" and any(token.word in FORMS_OF_DO for token in self._tokens)
+        ends_the_question = after == "" or (after == "in" and self._word(run[-1] + 2) == "")
+        asks_with_do = any(token.word in FORMS_OF_DO for token in self._tokens)
+        takes_an_object |= before == "'s" and ends_the_question and asks_with_do
         if before == "who" and takes_an_object and len(run) == 1:
             return [Role.ASKED]
         if not (is_asked_for or before in ARTICLES | _OWNERS | {"NAME", "of", "all", "as"}):

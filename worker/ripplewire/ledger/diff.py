@@ -24,12 +24,12 @@ _TAKES_EFFECT = or_(
     *((column > bindparam("since")) & (column <= bindparam("until")) for column in events.c["valid_from", "valid_to"])
 )
 # Their stored dates may be those of a clock that was ahead.
-_RESTAMPED = (events.c.position >= bindparam("first_ahead")) & (events.c.position < bindparam("past_ahead"))
+RESTAMPED = (events.c.position >= bindparam("first_ahead")) & (events.c.position < bindparam("past_ahead"))
 _CAUSES = (
     EVENTS.where(
         events.c.position > bindparam("after"),
         events.c.position <= bindparam("after") + 50 * _PAGE,
-        or_(events.c.position > bindparam("known_before"), (_TAKES_EFFECT | _RESTAMPED) & (events.c.relation_key > "")),
+        or_(events.c.position > bindparam("known_before"), (_TAKES_EFFECT | RESTAMPED) & (events.c.relation_key > "")),
     )
     .order_by(events.c.position)
     .limit(_PAGE)

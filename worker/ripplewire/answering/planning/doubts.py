@@ -148,6 +148,8 @@ class Audit:
         if role is Role.KIND:
             return self._clues.names_a_relation(place) and not is_a_sort(self._question.word(place)) and is_all_said
         if role is Role.HEAD:
+            if self._is_the_kind_of_a_subject(place):
+                return False
             is_a_relation = (
                 self._clues.loudness(place) >= _MEANS_ANOTHER or self._clues.elsewhere(place) >= _MEANS_ANOTHER
             )
@@ -172,6 +174,13 @@ class Audit:
             and not any(edge.step.inverse or self._clues.gain(place, edge.relation) >= FAINT for edge in draft.edges)
             and not self._fits_the_period()
         )
+
+    def _is_the_kind_of_a_subject(self, place: int) -> bool:
+        """ "Which Orion DRUGS" are whatever leads to Orion, and ask for no further hop."""
+        draft = self._draft
+        follows_a_name = any(name.last == place for name in draft.names)
+        is_a_subject = bool(draft.hops) and draft.hops[-1].step.inverse
+        return follows_a_name and is_a_subject and self._clues.loudness(place) < _MEANS_ANOTHER
 
     def _is_claimed_of_the_values(self, omission: Omission) -> bool:
         """ "Which board members are LAWYERS?" does not ask for all of them."""

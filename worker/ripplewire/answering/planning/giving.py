@@ -95,9 +95,7 @@ class Giving:
                 kind: Kind = "highest" if self._wants_greater(said, fetched.edges[-1]) else "lowest"
                 yield replace(fetched, give=Give(kind=kind, of=draft.end.term, by=value.term))
             of = draft.start if is_among_the_named else draft.end
-            can_count = bool(draft.hops) and not any(
-                self._survey.profile(edge.relation).holds_figures for edge in draft.hops[-1:]
-            )
+            can_count = bool(draft.hops) and self._can_be_counted(draft.hops[-1], is_among_the_named)
             if can_count and said.cue in (Cue.MORE, Cue.LESS) and said.is_of_number(question.tokens):
                 kind = "commonest" if said.cue is Cue.MORE else "rarest"
                 yield replace(used, end=of, give=Give(kind=kind, of=of.term)).adding(cost=0.3)
@@ -106,6 +104,12 @@ class Giving:
                 yield replace(used, end=of, give=Give(kind=kind, of=of.term, pattern=len(draft.hops) - 1)).adding(
                     cost=0.3
                 )
+
+    def _can_be_counted(self, edge: Edge, is_of_each_subject: bool) -> bool:
+        """Two firms have one `profit` each, whether it is "high" or 5 million."""
+        profile = self._survey.profile(edge.relation)
+        is_always_one = not (edge.step.inverse or profile.holds_several or profile.has_terms)
+        return not profile.holds_figures and not (is_of_each_subject and is_always_one)
 
     def _comparisons(self, draft: Draft) -> Iterator[Draft]:
         """ "Is A older than B?", and "which firms have more staff than B?"."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ripplewire.answering.demonstrations.demonstration import DemoHop, Demonstration, builtin
-from ripplewire.language.figures import is_figure
+from ripplewire.language.figures import is_a_measure
 from ripplewire.language.wording import (
     QUESTION_WORDS,
     TELLING_QUESTION_WORDS,
@@ -42,7 +42,7 @@ def is_telling(token: Token) -> bool:
 
 
 def share_of_figures(pairs: Sequence[Pair]) -> float:
-    return sum(is_figure(value) for _, value in pairs) / len(pairs) if pairs else 0.5
+    return sum(is_a_measure(value) for _, value in pairs) / len(pairs) if pairs else 0.5
 
 
 def head_words(tokens: Sequence[Token]) -> list[str]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, func, select
 
 from ripplewire.answering.chains.graph import Step
-from ripplewire.language.figures import is_date, is_figure
+from ripplewire.language.figures import is_a_measure, is_date
 from ripplewire.ledger import refs
 from ripplewire.ledger.log import EVENTS
 from ripplewire.ledger.recorded import Recorded
@@ -121,7 +121,7 @@ class Survey:
         # In a large sample, peers would be seen on both sides.
         links_peers = len(found) < _SAMPLE / 2 or bool(found and self.cross(self._ends(found, False), Step(relation)))
         return Profile(
-            holds_figures=sum(map(is_figure, values)) > half,
+            holds_figures=sum(map(is_a_measure, values)) > half,
             holds_dates=sum(map(is_date, values)) > half,
             has_terms=_has_ends(found),
             holds_several=any(self._snapshot.rules.acting(event).op == "add" for event in found),

@@ -66,7 +66,11 @@ class Vocabulary:
     """The ledger's relations, then those that only demonstrations or the model name."""
 
     def __init__(
-        self, stored: Mapping[str, Sequence[Pair]], lexicon: Lexicon, embeddings: Embeddings, proposed: Sequence[str] = ()
+        self,
+        stored: Mapping[str, Sequence[Pair]],
+        lexicon: Lexicon,
+        embeddings: Embeddings,
+        proposed: Sequence[str] = (),
     ) -> None:
         """`stored` gives each of the ledger's relations with a few of its facts."""
         self.lexicon = lexicon

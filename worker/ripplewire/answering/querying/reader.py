@@ -12,6 +12,7 @@ from ripplewire.answering.querying import limits
 from ripplewire.answering.querying.calendar import Window
 from ripplewire.answering.querying.tenures import History, Tenure, Thing, all_tenures, tenures_at
 from ripplewire.ledger import refs
+from ripplewire.ledger.diff import RESTAMPED
 from ripplewire.ledger.identity import Entity
 from ripplewire.ledger.log import EARLIEST, KNOWN
 from ripplewire.ledger.recorded import Recorded
@@ -51,7 +52,10 @@ _TURNED_KEYS_NAMING = (
     .group_by(*_STRAND, events.c.object_ref)
 )
 _KEYS_DATED = _ALL_KEYS.where(
-    or_(*(column.between(bindparam("first"), bindparam("last")) for column in events.c["valid_from", "valid_to"]))
+    or_(
+        *(column.between(bindparam("first"), bindparam("last")) for column in events.c["valid_from", "valid_to"]),
+        RESTAMPED,
+    )
 )
 _NEXT_DATES = select(
     *(func.min(column).filter(column > bindparam("now")) for column in events.c["valid_from", "valid_to"])
@@ -155,7 +159,9 @@ class Reader:
 
     def dated_in(self, window: Window) -> list[History]:
         """The keys in which an event starts or expires then."""
-        dated = {key for key, _ in self._keys(_KEYS_DATED, None, first=window.start, last=window.end - 1)}
+        ahead = self._log.steps.ahead
+        bounds = {"first": window.start, "last": window.end - 1, "first_ahead": ahead.start, "past_ahead": ahead.stop}
+        dated = {key for key, _ in self._keys(_KEYS_DATED, None, **bounds)}
         # Under an inverse, an edit also changes its value's key, and the keys of what it replaces there.
         timelines = self.snapshot.timelines
         for _ in range(2):
