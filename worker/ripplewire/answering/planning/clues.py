@@ -21,6 +21,7 @@ _TAUGHT = 0.55  # how surely demonstrations must use a word for a relation
 _SPOKEN_FOR = 0.3  # a noun that is one relation's name is hardly a synonym of another
 _OFTEN = 0.25  # the share of a relation's demonstrations that ask "where", if it holds places
 _WHERE_IS_A_PLACE = 0.4
+_MOSTLY = 0.5
 
 
 def _gains(evidence: Evidence, covered: Matrix) -> Matrix:
@@ -41,6 +42,13 @@ def _fits_its_qualifier(question: Question, place: int, relation: str) -> bool:
     wanted = QUALIFIERS.intersection(label)
     said = QUALIFIERS.intersection((question.word(place - 1), question.word(place)))
     return said == wanted and (question.word(place) not in wanted or len(label) == 1)
+
+
+def _asks_who_and_not_when(word: str, relation: str, vocabulary: Vocabulary) -> bool:
+    """A founder is not to be had from `founded`, where that holds years."""
+    doer = word.removesuffix("s")
+    names_the_doer = doer.endswith(("er", "or")) and f"{doer[:-2]}ed" in label_words(relation)
+    return names_the_doer and bool(vocabulary.numeric[vocabulary.index[match_key(relation)]] > _MOSTLY)
 
 
 def _telling_places(question: Question) -> list[int]:
@@ -103,7 +111,7 @@ class Clues:
         if is_any_thing(word):
             gains = gains * spelt
         for relation, gain in zip(self.relations, map(float, gains), strict=False):
-            if not _fits_its_qualifier(question, place, relation):
+            if not _fits_its_qualifier(question, place, relation) or _asks_who_and_not_when(word, relation, vocabulary):
                 gain = 0.0
             if word == "where" and _holds_places(relation, vocabulary):
                 gain = max(gain, _WHERE_IS_A_PLACE)
