@@ -123,7 +123,8 @@ class Fit:
             [found.spelt * (0.5 + 0.5 * self._covered), 0.8 * found.similar, (found.learnt + found.sense) / 2]
         )
         # "Company" alone says nothing of `parent company`.
-        self._gain[np.ix_([is_any_thing(word) for word in self.words], _said_in_part(found.spelt, self._covered))] = 0
+        vague = np.array([is_any_thing(word) for word in self.words], bool)
+        self._gain[np.ix_(vague, _said_in_part(found.spelt, self._covered))] = 0
         asking = np.array([word in TELLING_QUESTION_WORDS for word in self.words], bool)
         self._gain[asking] *= 0.5
         asked = [index == asked_by(tokens) for index in places]

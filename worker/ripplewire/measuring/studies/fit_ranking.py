@@ -1,4 +1,4 @@
-"""Refits the weights in answering/ranking.py and support.py, starting from the present ones, and prints them.
+"""Refits the weights in answering/chains/ranking.py and support.py, from the present ones, and prints them.
 
 It uses development cases only, and no language model. Run it after changing a feature or the built-in demonstrations.
 """
