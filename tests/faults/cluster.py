@@ -38,7 +38,7 @@ class FallibleModel(ModelServer):
         self._server.verify_request = lambda *_: not self.is_down
 
     def reset(self):
-        self.requests = []
+        super().reset()
         self.is_down = False
         self.reply = scripted_reply
 

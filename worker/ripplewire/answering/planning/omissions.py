@@ -33,6 +33,7 @@ _BINDING = 4.0  # a name, a date, a figure, or a cue that changes the answer; ha
 _STORED_WORD = 1.2  # an ordinary word that is also a stored name: "which STRIKERS"
 _LOOSE_CUE = 0.3
 _IDLE_WORD = 0.1
+_ASKED_OF_A_THING = 2.0  # times the usual cost
 
 
 class Omission(NamedTuple):
@@ -81,8 +82,15 @@ class Omissions:
                 for edge, word in zip(draft.edges, words, strict=True)
             )
             omission = self._ordinary(place, role, max(asides, default=0.0))
+            if self._is_asked_of_a_thing(place, roles):
+                omission = omission._replace(cost=_ASKED_OF_A_THING * omission.cost)
             if omission.cost:
                 yield omission
+
+    def _is_asked_of_a_thing(self, place: int, roles: Sequence[Role]) -> bool:
+        """ "What TYPES are the films that…" asks for something about the films, and so for one more hop."""
+        is_joined = self._question.word(place + 1) in FORMS_OF_BE and self._question.word(place + 2) == "the"
+        return roles[place] is Role.HEAD and is_joined and Role.KIND in roles[place + 3 : place + 4]
 
     def _ordinary(self, place: int, role: Role, gain: float) -> Omission:
         """`gain` is how far some relation of the draft accounts for it."""
