@@ -437,7 +437,7 @@ def test_a_refused_event_is_corrected_once_as_of_its_own_time_or_dismissed(tab, 
     editor.fill(editor.input_value().replace("objekt", "object"))
     tab.click("Publish")
     expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
-    publish({"subject": "Quillon Foods"})  # In SQLite, it takes the number of the first.
+    publish({"subject": "Quillon Foods"})
     tab.click("Publish")
     expect(page.get_by_role("alert")).to_contain_text("dealt with already")
     tab.click("Cancel")
