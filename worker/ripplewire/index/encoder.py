@@ -9,7 +9,7 @@ import structlog
 from numpy.typing import NDArray
 
 from ripplewire.index.base import IndexUnavailable
-from ripplewire.models.hub import first_line, loading_libraries
+from ripplewire.models.hub import check_tokenizer, first_line, loading_libraries
 
 log = structlog.get_logger()
 
@@ -35,13 +35,18 @@ def load(kind: str, name: str, purpose: str) -> Any:
     """`kind` is a class of sentence-transformers. The hub is asked only for a model that is not here yet."""
     try:
         with loading_libraries():
-            import sentence_transformers
-
-            build = getattr(sentence_transformers, kind)
             try:
-                return build(name, local_files_only=True)
+                return _build(kind, name, local_files_only=True)
             except (OSError, ValueError):
                 log.info(f"downloading the {purpose}", model=name)
-                return build(name)
+                return _build(kind, name, local_files_only=False)
     except Exception as error:  # The hub's errors have no common base.
         raise IndexUnavailable(f"cannot load the {purpose} {name}: {first_line(error)}") from error
+
+
+def _build(kind: str, name: str, local_files_only: bool) -> Any:
+    import sentence_transformers
+
+    model = getattr(sentence_transformers, kind)(name, local_files_only=local_files_only)
+    check_tokenizer(model.tokenizer)
+    return model

@@ -9,7 +9,7 @@ import structlog
 
 from ripplewire.models.base import ModelUnavailable
 from ripplewire.models.deberta import skip_unused_positions
-from ripplewire.models.hub import first_line, loading_libraries
+from ripplewire.models.hub import check_tokenizer, first_line, loading_libraries
 
 log = structlog.get_logger()
 
@@ -55,4 +55,6 @@ class Classifier:
         loader = getattr(transformers, self._auto_class)
         model = loader.from_pretrained(self.name, dtype=dtype, local_files_only=local_files_only)
         skip_unused_positions(model)
-        return transformers.AutoTokenizer.from_pretrained(self.name, local_files_only=local_files_only), model
+        tokenizer = transformers.AutoTokenizer.from_pretrained(self.name, local_files_only=local_files_only)
+        check_tokenizer(tokenizer)
+        return tokenizer, model

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 # transformers imports its parts lazily, which fails at random when two threads do it at once.
 _importing = threading.RLock()
@@ -17,6 +18,12 @@ def loading_libraries() -> Iterator[None]:
         logging._tqdm_active = False
         logging.set_verbosity_error()
         yield
+
+
+def check_tokenizer(tokenizer: Any) -> None:
+    """Its files download after the weights. Without them, transformers silently builds one that knows no word."""
+    if len(tokenizer) <= len(tokenizer.all_special_tokens):
+        raise OSError("its tokenizer's files are missing")
 
 
 def first_line(error: Exception) -> str:
