@@ -9,6 +9,7 @@ from ripplewire.access.keys import Keys, new_secret
 from ripplewire.core import Core
 from ripplewire.settings import Settings
 from ripplewire.web.app import create_app
+from ripplewire.web.connections import TimedRequests
 
 
 class KeyedApi:
@@ -21,7 +22,8 @@ class KeyedApi:
             Keys(self.core.database).create(scope, secret, scope, ["news"])
         listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        self._server = uvicorn.Server(uvicorn.Config(create_app(self.core), log_config=None, access_log=False))
+        config = uvicorn.Config(create_app(self.core), http=TimedRequests, log_config=None, access_log=False)
+        self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=[[listener]], daemon=True)
         self._thread.start()
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.events import dump_event
-from ripplewire_producers.limits import EVENT_BYTES, REQUEST_BYTES
+from ripplewire_producers.limits import EVENT_BYTES, REQUEST_BYTES, REQUEST_VALUES
 from ripplewire_producers.moments import When
 from ripplewire_producers.plain import Events, plain_events
 from ripplewire_producers.replies import Receipt, Refusal, Undo
@@ -94,14 +94,17 @@ class EditingVerbs(Calling):
 def _batches(events: Iterable[object]) -> Iterator[list[str | Rejection]]:
     """As many as one request may carry."""
     batch: list[str | Rejection] = []
-    size = 0
+    size = values = 0
     for item in map(_document, events):
-        length = len(item) if isinstance(item, str) else 0
-        if batch and (len(batch) == _BATCH or size + length > REQUEST_BYTES // 2):
+        document = item if isinstance(item, str) else ""
+        length, own_values = len(document), _most_values(document)
+        is_full = size + length > REQUEST_BYTES // 2 or values + own_values > REQUEST_VALUES
+        if batch and (len(batch) == _BATCH or is_full):
             yield batch
-            batch, size = [], 0
+            batch, size, values = [], 0, 0
         batch.append(item)
         size += length
+        values += own_values
     if batch:
         yield batch
 
@@ -117,10 +120,14 @@ def _document(event: object) -> str | Rejection:
         document = dump_event(_with_id(event))
     except (ValueError, RecursionError) as error:
         return reject(event, InvalidInput(None, f"the event cannot be written as JSON: {error}"))
-    if len(document) > REQUEST_BYTES // 2:
+    if len(document) > REQUEST_BYTES // 2 or _most_values(document) > REQUEST_VALUES:
         # No request could carry it. Its start still gets a receipt, and is kept with the refused events.
         return dump_event({"text": document[:EVENT_BYTES]})
     return document
+
+
+def _most_values(document: str) -> int:
+    return 1 + sum(map(document.count, ",[{"))
 
 
 def _with_id(event: object) -> object:

@@ -5,6 +5,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from ripplewire.questions.requests import first_problem
 from ripplewire_producers.errors import AmbiguousName, BacklogFull, InvalidInput, NotFound, RipplewireError, Unavailable
@@ -38,6 +39,6 @@ def handle_errors(app: FastAPI) -> None:
     async def unexpected(_request: Request, _error: Exception) -> JSONResponse:
         return JSONResponse({"error": "internal error; the server's log has the details"}, 500)
 
-    for kind in (RipplewireError, HTTPException, RequestValidationError, redis.RedisError):
+    for kind in (RipplewireError, HTTPException, RequestValidationError, ClientDisconnect, redis.RedisError):
         app.add_exception_handler(kind, expected)
     app.add_exception_handler(Exception, unexpected)

@@ -9,6 +9,7 @@ from ripplewire.core import Core
 from ripplewire.operations.listening import listen
 from ripplewire.settings import Settings
 from ripplewire.web.app import create_app
+from ripplewire.web.connections import TimedRequests
 from ripplewire.webhooks.receivers import configured_receivers
 
 
@@ -16,8 +17,9 @@ class _Server(uvicorn.Server):
     """Tells open streams to end, since stopping would otherwise wait for them."""
 
     def __init__(self, core: Core) -> None:
+        app = create_app(core)
         super().__init__(
-            uvicorn.Config(create_app(core), log_config=None, access_log=False, timeout_graceful_shutdown=2)
+            uvicorn.Config(app, http=TimedRequests, log_config=None, access_log=False, timeout_graceful_shutdown=2)
         )
         self._core = core
 
