@@ -14,22 +14,38 @@ from ripplewire_producers.sources.files.number_formats import number_text
 from ripplewire_producers.sources.files.rows import Row, UnreadableFile
 from ripplewire_producers.sources.files.tables import NoHeader, read_table
 from ripplewire_producers.sources.files.wide import WideColumns
+from ripplewire_producers.sources.files.workbook_limits import ROW_BYTES, LimitedArchive
 
 # A workbook keeps its distinct texts in one table, which is held in memory.
 SHARED_TEXT_BYTES = 256_000_000
-_DAMAGE = (zipfile.BadZipFile, zlib.error, SyntaxError, LookupError, ValueError, TypeError, EOFError, OSError)
+# A lone cell in the last column costs as much as a full row. Each filled cell allows for some more blank ones.
+_BLANK_CELLS, _BLANKS_FOR_EACH_FILLED = 10_000_000, 200
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    SyntaxError,
+    LookupError,
+    ValueError,
+    TypeError,
+    EOFError,
+    OSError,
+    OverflowError,
+)
 
 
 def read_workbook(
     file: IO[bytes], only_sheet: str | None, columns: ColumnMap, remark: Callable[[str], None]
 ) -> Iterator[Row]:
     """Every visible sheet that has a header, or the one named."""
-    from openpyxl import load_workbook
+    from openpyxl.reader.excel import ExcelReader
 
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which hold no data
     try:
         _check_size(file)
-        book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
+        reader = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
+        reader.archive = LimitedArchive(file)
+        reader.read()
+        book = reader.wb
         sheets = [s for s in book.worksheets if (s.title == only_sheet if only_sheet else s.sheet_state == "visible")]
         if not sheets:
             raise UnreadableFile(f"it has no sheet {only_sheet!r}; it has {', '.join(book.sheetnames)}")
@@ -59,7 +75,17 @@ def _check_size(file: IO[bytes]) -> None:
 def _cells(sheet: Any, is_wide: bool) -> Iterator[Row]:
     """A formula's error spoils a row that is one event. In a wide table it will spoil only its cell."""
     sheet.reset_dimensions()  # Some writers state too small a range.
+    blanks_left = _BLANK_CELLS
     for number, cells in enumerate(sheet.iter_rows(), 1):
+        filled = [cell.value for cell in cells if cell.value is not None]
+        blanks_left += len(filled) * _BLANKS_FOR_EACH_FILLED - (len(cells) - len(filled))
+        if blanks_left < 0:
+            raise UnreadableFile(f"the sheet {sheet.title!r} is nearly all blank cells; delete its unused columns")
+        # Many cells can share one long text.
+        if sum(len(value) for value in filled if isinstance(value, str)) > ROW_BYTES:
+            raise UnreadableFile(f"row {number:,} of the sheet {sheet.title!r} takes more than {ROW_BYTES:,} bytes")
+        if not filled:
+            continue
         errors = [cell for cell in cells if cell.data_type == "e" and not is_wide]
         problem = InvalidInput(errors[0].coordinate, f"holds the error {errors[0].value}") if errors else None
         texts = ["" if cell.value is None else cell_text(cell.value, cell.number_format or "") for cell in cells]
