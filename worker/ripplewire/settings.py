@@ -54,6 +54,7 @@ class Settings(BaseSettings):
     backlog_limit: int = Field(default=BACKLOG_EVENTS, ge=1)
     question_backlog_limit: int = Field(default=100_000, ge=1)
     retention_days: float = Field(default=90, gt=0)
+    history_days: float | None = Field(default=None, gt=0, allow_inf_nan=False)
 
     @field_validator("home")
     @classmethod

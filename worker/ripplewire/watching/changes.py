@@ -48,6 +48,10 @@ class ChangeLog:
     def after(self, namespace: str, number: int, limit: int) -> list[WatchChange]:
         return self._read([changes.c.namespace == namespace, changes.c.number > number], limit)
 
+    def oldest(self, limit: int) -> list[WatchChange]:
+        """Of all namespaces."""
+        return self._read([], limit)
+
     def caused_by(self, position: int, limit: int) -> list[WatchChange]:
         return self._read([changes.c.cause == position], limit)
 

@@ -5,6 +5,7 @@ import gc
 from ripplewire.core import Core
 from ripplewire.desk.embargoes import EmbargoDesk
 from ripplewire.ingest.consumer import Consumer
+from ripplewire.operations.retention import forget_dead_consumers, forget_history
 from ripplewire.workers.work import Loop, Work
 
 
@@ -13,4 +14,9 @@ def work(core: Core) -> Work:
     gc.set_threshold(100_000)
     # The consumer blocks on the stream, so the loop needs no rest of its own.
     ingest = Loop("ingest", Consumer(core.redis, core.database, core.node).step, rest_seconds=0)
-    return Work([ingest, Loop("embargo", EmbargoDesk(core.ledger).release_due, rest_seconds=0.25, is_chore=True)])
+    embargo = Loop("embargo", EmbargoDesk(core.ledger).release_due, rest_seconds=0.25, is_chore=True)
+
+    def prune() -> int:
+        return forget_history(core.database, core.settings.history_days) + forget_dead_consumers(core.redis)
+
+    return Work([ingest, embargo, Loop("pruning", prune, rest_seconds=600, is_chore=True)])
