@@ -28,7 +28,7 @@ def test_a_worker_is_unhealthy_once_all_its_slots_are_stuck(redis_server, tmp_pa
     monkeypatch.setattr(runner, "OVERRUN_SECONDS", 0)
     monkeypatch.setattr(loops, "_BEAT_SECONDS", 0.05)
     test_ended = threading.Event()
-    monkeypatch.setattr(Core, "answer", lambda core, request: test_ended.wait())
+    monkeypatch.setattr(Core, "answer", lambda *_: test_ended.wait())
     settings = Settings(home=tmp_path, redis_url=redis_server.url, answer_concurrency=2, question_timeout=0.01)
 
     def health_with_one_more_stuck():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import Select, delete, func, select
 
 from ripplewire.models.base import Prompt
 from ripplewire.questions.tables import questions
@@ -21,23 +21,31 @@ FINAL = ("answered", "vacant", "unknown", "ambiguous", "failed")
 # A chat's message is stored as a question. Until it has a reply, its request also holds the conversation.
 _CHAT = "chat"
 _MESSAGE_KEPT = 500  # characters
+# Batches go first on one turn in this many, so that a flood of single questions cannot stop them.
+_BATCH_TURN = 8
 
 
 class QuestionQueue(LeasedQueue):
+    """Single questions go before those of batches. Within each kind, namespaces take turns in the alphabet's order."""
+
     table = questions
     since_column = "trouble_since"
 
     def __init__(self, database: Database, backlog_limit: int) -> None:
         super().__init__(database)
         self._backlog_limit = backlog_limit
+        self._turns = 0
+        self._last_namespace = {False: "", True: ""}  # by `in_batch`
 
-    def submit(self, requests: Sequence[QuestionRequest], ids: Sequence[str] | None = None) -> tuple[int, list[Answer]]:
+    def submit(
+        self, requests: Sequence[QuestionRequest], ids: Sequence[str] | None = None, *, in_batch: bool = False
+    ) -> tuple[int, list[Answer]]:
         """How many were new, and all as they stand. An id that is there is left alone, so resending is harmless."""
         ids = ids or [new_id() for _ in requests]
         known = {row.id for row in self._database.rows(select(questions.c.id).where(questions.c.id.in_(ids)))}
         first = now_micros() - len(ids)
         rows = [
-            _new_row(question_id, request, asked_at=first + index)
+            _new_row(question_id, request, asked_at=first + index) | {"in_batch": in_batch}
             for index, (question_id, request) in enumerate(zip(ids, requests, strict=True))
             if question_id not in known
         ]
@@ -120,6 +128,26 @@ class QuestionQueue(LeasedQueue):
         old = select(questions.c.id).where(is_old, questions.c.ref.is_(None)).limit(most)
         with self._database.write() as connection:
             return connection.execute(delete(questions).where(questions.c.id.in_(old))).rowcount
+
+    def is_urgent(self, item: Item) -> bool:
+        return not item.in_batch
+
+    def _take_next(self, due: Select[Any], claim: str, only_urgent: bool) -> Item | None:
+        kinds = [False] if only_urgent else [False, True]
+        if self._turns % _BATCH_TURN == _BATCH_TURN - 1:
+            kinds.reverse()
+        by_namespace = due.order_by(None).order_by(questions.c.namespace, questions.c.due_at).limit(1)
+        for in_batch in kinds:
+            of_kind = by_namespace.where(questions.c.in_batch == in_batch)
+            if not self._database.rows(of_kind):
+                continue
+            later = of_kind.where(questions.c.namespace > self._last_namespace[in_batch])
+            for first in (later, of_kind) if self._database.rows(later) else (of_kind,):
+                if item := self._take(first, claim):
+                    self._turns += 1
+                    self._last_namespace[in_batch] = item.namespace
+                    return item
+        return None
 
     def _insert(self, rows: list[dict[str, Any]]) -> None:
         if self._is_full():

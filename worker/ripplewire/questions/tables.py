@@ -1,6 +1,6 @@
 """The table of questions. Times are microseconds since 1970."""
 
-from sqlalchemy import BigInteger, Index, Table
+from sqlalchemy import BigInteger, Index, Table, false
 from sqlmodel import Field, SQLModel
 
 from ripplewire.storage.database import PlainText
@@ -9,8 +9,10 @@ from ripplewire.storage.database import PlainText
 class QuestionRow(SQLModel, table=True):
     __tablename__ = "questions"
     __table_args__ = (
-        # The next question to claim, leases that ran out, and counts by status.
+        # Whether any question is due, leases that ran out, and counts by status.
         Index("questions_by_status", "status", "due_at"),
+        # The next question to claim.
+        Index("questions_by_turn", "status", "in_batch", "namespace", "due_at"),
         # Listing one namespace, newest first.
         Index("questions_by_namespace", "namespace", "asked_at"),
         Index("questions_by_ref", "namespace", "ref"),
@@ -32,6 +34,7 @@ class QuestionRow(SQLModel, table=True):
     answer: str | None = Field(None, sa_type=PlainText)  # an `Answer`, as JSON
     reads: str | None = Field(None, sa_type=PlainText)  # the keys that the answer read or missed, as JSON
     ref: str | None = Field(None, sa_type=PlainText)
+    in_batch: bool = Field(False, sa_column_kwargs={"server_default": false()})
 
 
 questions: Table = SQLModel.metadata.tables["questions"]

@@ -56,7 +56,10 @@ async def ask(
 
 @router.put("")
 def ask_many(batch: Batch, core: CoreDep, caller: CallerDep) -> Answers:
-    """Queue those of up to 1,000 questions whose ids are new, and return all as they stand. Repeat it to poll."""
+    """Queue those of up to 1,000 questions whose ids are new, and return all as they stand. Repeat it to poll.
+
+    They wait for questions that are asked one at a time.
+    """
     return Answers(questions=_submit(core, caller, list(batch.questions.values()), list(batch.questions)))
 
 
@@ -105,7 +108,7 @@ def _submit(core: Core, caller: Caller, requests: list[QuestionRequest], ids: li
         # An answer with a ref is kept for good, and takes the place of that ref's earlier one.
         caller.require("write" if request.ref else "read", checked(request, core.settings.zone).namespace)
     requests = [with_default_strictness(request, core.settings.strict) for request in requests]
-    added, answers = core.questions.submit(requests, ids)
+    added, answers = core.questions.submit(requests, ids, in_batch=ids is not None)
     for request, answer in zip(requests, answers, strict=True):
         if (answer.namespace, answer.question) != (request.namespace, request.question):
             raise InvalidInput("questions", f"the id {answer.id} belongs to another question")

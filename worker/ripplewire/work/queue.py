@@ -58,15 +58,16 @@ class LeasedQueue:
         query = self._due().with_only_columns(self.table.c.crashes).limit(most)
         return [row.crashes for row in self._database.rows(query)]
 
-    def claim(self, claim: str, barred_crashes: Collection[int] = ()) -> Item | None:
-        """Take the longest-waiting item that is due, and whose count of crashes is not barred."""
-        first = self._due().where(self.table.c.crashes.not_in(barred_crashes)).limit(1)
-        if not self._database.rows(first):
+    def claim(self, claim: str, barred_crashes: Collection[int] = (), *, only_urgent: bool = False) -> Item | None:
+        """Take the next item that is due, and whose count of crashes is not barred."""
+        due = self._due().where(self.table.c.crashes.not_in(barred_crashes))
+        if not self._database.rows(due.limit(1)):
             return None
-        take = update(self.table).where(self.table.c.id == first.with_for_update(skip_locked=True).scalar_subquery())
-        with self._database.write(self.lock) as connection:
-            take = take.values(**self._held, claim=claim, due_at=now_micros() + LEASE)
-            return connection.execute(take.returning(self.table)).first()
+        return self._take_next(due, claim, only_urgent)
+
+    def is_urgent(self, item: Item) -> bool:
+        """Items that are not urgent leave some of a worker's slots free for those that are."""
+        return True
 
     def renew(self, items: Collection[Item]) -> None:
         if items:
@@ -116,6 +117,16 @@ class LeasedQueue:
                 crashed = {**self._waiting, "claim": None, "due_at": 0, "crashes": columns.crashes + 1}
                 connection.execute(update(self.table).where(self._is_held, columns.claim.in_(dead)).values(crashed))
         self._sightings = sightings
+
+    def _take_next(self, due: Select[Any], claim: str, only_urgent: bool) -> Item | None:
+        """The one that has waited longest."""
+        return self._take(due.limit(1), claim)
+
+    def _take(self, first: Select[Any], claim: str) -> Item | None:
+        take = update(self.table).where(self.table.c.id == first.with_for_update(skip_locked=True).scalar_subquery())
+        with self._database.write(self.lock) as connection:
+            take = take.values(**self._held, claim=claim, due_at=now_micros() + LEASE)
+            return connection.execute(take.returning(self.table)).first()
 
     def _rewind(self) -> None:
         """After the clock is put back, no item waits for it to catch up."""

@@ -20,6 +20,9 @@ log = structlog.get_logger()
 # Calls to the model end at their deadline. A try that runs this much longer is stuck in something else.
 OVERRUN_SECONDS = 300.0
 
+# One slot in this many is kept for urgent items.
+_ONE_KEPT_IN = 8
+
 Write = Callable[[], None]
 
 
@@ -105,7 +108,9 @@ class Runner:
         try:
             with quarantine.lock:
                 barred = quarantine.barred_crashes(self.kind.name)
-                if self._stop.is_set() or barred is None or not (item := self._queue.claim(claim, barred)):
+                if self._stop.is_set() or barred is None:
+                    return None
+                if not (item := self._queue.claim(claim, barred, only_urgent=self._has_only_kept_slots())):
                     return None
                 quarantine.running[claim] = item.crashes
                 self._tries[claim] = _Try(item)
@@ -114,6 +119,13 @@ class Runner:
             # The claim may have been committed just as the database went, and its lease would lapse like a crash.
             self._outlast_database(partial(self._queue.release, [claim]))
             return None
+
+    def _has_only_kept_slots(self) -> bool:
+        unhurried = sum(
+            not self._queue.is_urgent(current.item) for current in self._in_flight() if not current.is_stuck
+        )
+        usable = self.kind.slots - self.slots()["stuck"]
+        return unhurried >= usable - usable // _ONE_KEPT_IN
 
     def _run(self, current: _Try) -> None:
         item = current.item
