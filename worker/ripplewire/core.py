@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from ripplewire.ledger.desk_tables import LAST_ERASURE
 from ripplewire.ledger.ledger import Ledger
+from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.questions.queue import QuestionQueue
 from ripplewire.settings import Settings
 from ripplewire.storage.database import Database
+from ripplewire.work.marks import Marks
 from ripplewire.work.quarantine import Quarantine
 from ripplewire_producers.replies import QuestionRequest
 
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from ripplewire.models.local import LocalModel
     from ripplewire.models.server import ServerModel
     from ripplewire.models.tagging import Tagger
+    from ripplewire.questions.index_lag import LagAwareSearch
     from ripplewire.work.broker import Broker
     from ripplewire.work.heartbeats import Heartbeats
     from ripplewire_producers.publisher import Publisher
@@ -93,10 +96,34 @@ class Core:
     def answer(self, request: QuestionRequest, conversation: "Prompt | None" = None) -> "Outcome":
         """Answer now, reading every hop at one ledger position. In a chat, the question ends a `conversation`."""
         snapshot = self.ledger.snapshot(request.namespace, request.at, request.known_at, request.position)
+        return self.answer_from(snapshot, request, conversation)
+
+    def answer_from(
+        self, snapshot: Snapshot, request: QuestionRequest, conversation: "Prompt | None" = None
+    ) -> "Outcome":
         deadline = time.monotonic() + self.settings.question_timeout
-        if conversation:
-            return self.chat.reply(snapshot, request, conversation, deadline)
-        return self.engine.answer(snapshot, request, deadline)
+
+        def answer() -> "Outcome":
+            if conversation:
+                return self.chat.reply(snapshot, request, conversation, deadline)
+            return self.engine.answer(snapshot, request, deadline)
+
+        return self.engine_search.noting_lag(snapshot, answer)
+
+    def indexed_position(self) -> int:
+        """Every event up to it can be found by a search from this process."""
+        if self._index_access != "queued":
+            return self.indexer.position()
+        from redis import RedisError
+
+        from ripplewire.index.indexer import GENERATION
+
+        generation = Marks(self.database).get(GENERATION)
+        try:
+            reports = [beat.details for beat in self.heartbeats.alive("index") if beat.details]
+        except RedisError:
+            return 0  # The search itself will say that Redis is away.
+        return min((one["position"] if one["generation"] == generation else 0 for one in reports), default=0)
 
     @property
     @_once
@@ -190,6 +217,14 @@ class Core:
 
     @property
     @_once
+    def engine_search(self) -> "LagAwareSearch":
+        from ripplewire.questions.index_lag import LagAwareSearch
+
+        # Another worker's position is known from its heartbeat, which comes every two seconds.
+        return LagAwareSearch(self.vectors, self.indexed_position, 3 if self._index_access == "queued" else 0)
+
+    @property
+    @_once
     def model(self) -> "ServerModel | LocalModel":
         settings = self.settings
         if settings.llm_url:
@@ -219,7 +254,9 @@ class Core:
     def engine(self) -> "Engine":
         from ripplewire.answering.engine import Engine
 
-        return Engine(self.database, self.model, self.encoder, self.reranker, self.vectors, directory=self.directory)
+        return Engine(
+            self.database, self.model, self.encoder, self.reranker, self.engine_search, directory=self.directory
+        )
 
     @property
     def chat(self) -> "Chat":

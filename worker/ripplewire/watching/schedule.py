@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import BigInteger, bindparam, case, delete, func, literal, select, update
 
 from ripplewire.ledger.clock import Clock
+from ripplewire.questions.index_lag import INDEX_BEHIND
 from ripplewire.storage.database import Database
 from ripplewire.watching.changes import ChangeLog
 from ripplewire.watching.dependencies import Dependency
@@ -24,6 +25,7 @@ FOLLOWED = "watching.position"
 # A burst is merged: a watch waits for this much quiet, but no longer than this after the first edit.
 QUIET, LONGEST_MERGE = 3 * SECOND // 10, SECOND
 _RETRY_AFTER_FAILURE = 600 * SECOND
+_RETRY_WHILE_INDEX_LAGS = 15 * SECOND
 
 _now = bindparam("now", type_=BigInteger)
 _by = bindparam("by", type_=BigInteger)
@@ -99,6 +101,10 @@ class Schedule(LeasedQueue):
             next_tries = [refreshed.expires_at] if refreshed.expires_at else []
             if refreshed.answer.status == "failed":
                 next_tries.append(now + _RETRY_AFTER_FAILURE)
+            trouble = None
+            if INDEX_BEHIND in refreshed.answer.notes:
+                trouble = "the search index was behind the ledger; it will be answered again"
+                next_tries.append(now + _RETRY_WHILE_INDEX_LAGS)
             if is_touched or check_again:
                 next_tries.append(now + QUIET)
             values: dict[str, object] = {
@@ -110,7 +116,7 @@ class Schedule(LeasedQueue):
                 "touched_at": now if is_touched else None,
                 "due_at": min(next_tries, default=None),
                 "crashes": 0,
-                "trouble": None,
+                "trouble": trouble,
             }
             if watch.ref and refreshed.answer.status != "failed":
                 values["baseline"] = func.coalesce(watches.c.baseline, values["answer"])

@@ -1,10 +1,6 @@
 """The watch worker: follows the ledger, answers the watches that it touches, and sends webhooks."""
 
-import time
-
-from ripplewire.answering.outcome import Outcome
 from ripplewire.core import Core
-from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.watching.follower import Follower
 from ripplewire.watching.refresher import Refresher
 from ripplewire.watching.schedule import Schedule
@@ -15,7 +11,6 @@ from ripplewire.webhooks.receivers import configured_receivers
 from ripplewire.work.runner import Kind, Runner
 from ripplewire.workers.work import Loop, Work, queued_work
 from ripplewire_producers.moments import SECOND, now_micros
-from ripplewire_producers.replies import QuestionRequest
 
 
 def work(core: Core) -> Work:
@@ -24,10 +19,7 @@ def work(core: Core) -> Work:
     schedule = Schedule(core.database, outbox)
     follower = Follower(core.ledger, schedule)
 
-    def ask(snapshot: Snapshot, request: QuestionRequest) -> Outcome:
-        return core.engine.answer(snapshot, request, time.monotonic() + settings.question_timeout)
-
-    refresher = Refresher(core.ledger, schedule, ask)
+    refresher = Refresher(core.ledger, schedule, core.answer_from)
     slots, timeout = settings.answer_concurrency, settings.question_timeout
     kind = Kind("watch", schedule, refresher.attempt, refresher.fail, slots, timeout)
     runner = Runner(kind, core.quarantine, core.stop)
