@@ -1,4 +1,4 @@
-"""What the index does with a damaged folder, and with a collection that is not its own."""
+"""What the index does with a damaged folder, while it is optimized, and with a collection that is not its own."""
 
 import json
 import os
@@ -7,12 +7,14 @@ from contextlib import closing
 import pytest
 from qdrant_client import QdrantClient, models
 
+from ripplewire.index import edge
 from ripplewire.index.base import IndexUnavailable
 from ripplewire.index.edge import EdgeStore
 from ripplewire.index.server import ServerStore
 from ripplewire.index.store import Point, Progress, Scope
 from ripplewire.operations.doctor import examine
 from ripplewire.settings import Settings
+from support.waiting import eventually
 
 PROGRESS = Progress("encoder", 0, 3, 1)
 
@@ -69,6 +71,34 @@ def test_a_sound_shard_is_kept_though_writes_came_after_its_commit(tmp_path):
     with closing(EdgeStore(tmp_path)) as store:
         write(store, 4, 5)
     assert is_kept(tmp_path)
+
+
+def test_writes_made_while_a_copy_is_optimized_are_in_the_shard_that_replaces_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(edge, "_OPTIMIZE_EVERY", 3)
+    with closing(EdgeStore(tmp_path)) as store:
+        store.reset(2)
+        write(store, 1, 2, 3)
+        store.commit(PROGRESS)
+        [copy] = tmp_path.glob("0/optimizing-*/shard")
+        identity = copy.stat().st_ino
+        write(store, 4)
+        store.write([], {1: {"until": 2}})
+        eventually(lambda: store.commit(PROGRESS) or not copy.exists())
+        assert (tmp_path / "0/shard").stat().st_ino == identity
+    with closing(EdgeStore(tmp_path)) as store:
+        hits = store.nearest([1.0, 4.0], Scope("version", "default", 5, 4), 10)
+        assert [payload["position"] for payload, _ in hits] == [4, 3, 2]
+
+
+def test_starting_again_leaves_no_copy_of_the_old_shard(tmp_path, monkeypatch):
+    monkeypatch.setattr(edge, "_OPTIMIZE_EVERY", 3)
+    with closing(EdgeStore(tmp_path)) as store:
+        store.reset(2)
+        write(store, 1, 2, 3)
+        store.commit(PROGRESS)
+        assert list(tmp_path.glob("0/optimizing-*"))
+        store.reset(2)
+        assert not list(tmp_path.glob("0/optimizing-*"))
 
 
 def test_a_committed_shard_needs_none_of_its_journals(tmp_path):

@@ -4,7 +4,7 @@ import json
 import shutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import structlog
 
 from ripplewire.index.base import IndexUnavailable
 from ripplewire.index.inventory import damage_in, take_inventory
+from ripplewire.index.optimizing import Optimization, remove_leftovers
 from ripplewire.index.store import (
     KEYWORD_FIELDS,
     NUMBER_FIELDS,
@@ -23,10 +24,13 @@ from ripplewire.index.store import (
     Scope,
     qdrant_filter,
 )
+from ripplewire_producers.batching import batched
 from ripplewire_producers.file_lock import try_lock
 
 log = structlog.get_logger()
 _OPTIMIZE_EVERY = 20_000
+_GROWTH = 0.2  # Each optimization copies the shard, so a large one waits for this share of new points.
+_COPIED_AT_ONCE = 256
 
 
 class EdgeStore:
@@ -38,10 +42,12 @@ class EdgeStore:
         self._shard: edge.EdgeShard | None = None
         self._progress: Progress | None = None
         self._unoptimized = 0
+        self._optimization: Optimization | None = None
         for slot in count():
             if held := try_lock(parent / str(slot) / "lock"):
                 self._folder_lock, self._folder = held, parent / str(slot)
                 break
+        remove_leftovers(self._folder)
         self._progress_file = self._folder / "progress.json"
         if self._progress_file.exists() and (damage := self._load()):
             log.warning("index is damaged and will be rebuilt", folder=str(self._folder), damage=damage)
@@ -76,17 +82,25 @@ class EdgeStore:
             for point_id, payload in changed.items():
                 shard.update(edge.UpdateOperation.set_payload([point_id], payload))
             self._unoptimized += len(new)
+            if self._optimization:
+                self._optimization.written_since.update(changed, (point.id for point in new))
 
     def commit(self, progress: Progress) -> None:
+        if self._optimization and self._optimization.exit_status() is not None:
+            self._finish(self._optimization)
         with self._open_shard() as shard:
-            if self._unoptimized >= _OPTIMIZE_EVERY:
-                shard.optimize()
-                self._unoptimized = 0
             shard.flush()
             draft = self._progress_file.with_suffix(".new")
             draft.write_text(json.dumps(progress._asdict() | {"files": take_inventory(self._folder / "shard")}))
             draft.replace(self._progress_file)
             self._progress = progress
+            is_due = self._unoptimized >= max(_OPTIMIZE_EVERY, _GROWTH * shard.info().points_count)
+        if is_due and not self._optimization:
+            self._unoptimized = 0
+            try:
+                self._optimization = Optimization(self._folder / "shard")
+            except OSError as error:
+                log.warning("the index was not optimized", reason=str(error))
 
     def nearest(self, vector: list[float], scope: Scope, limit: int) -> list[tuple[Payload, float]]:
         if self._progress is None:
@@ -118,7 +132,42 @@ class EdgeStore:
             return str(error)
         return None
 
+    def _finish(self, optimization: Optimization) -> None:
+        """The optimized copy catches up, and takes the shard's place. A crash between the renames costs a rebuild."""
+        try:
+            if status := optimization.exit_status():
+                log.warning("the index was not optimized", reason=f"its process ended with status {status}")
+                return
+            self._catch_up(optimization)
+            with self._open_shard() as shard:
+                shard.close()
+                self._shard = None
+                folder = self._folder / "shard"
+                folder.rename(optimization.scratch / "old")
+                optimization.copy.rename(folder)
+                self._shard = edge.EdgeShard.load(str(folder))
+        finally:
+            self._optimization = None
+            optimization.discard()
+            if self._shard is None:
+                self._progress = None
+
+    def _catch_up(self, optimization: Optimization) -> None:
+        """In small parts, so that searches get their turns."""
+        with self._open_shard():
+            copy = edge.EdgeShard.load(str(optimization.copy))
+        with closing(copy):
+            for ids in batched(optimization.written_since, _COPIED_AT_ONCE):
+                with self._open_shard() as shard:
+                    found = shard.retrieve(list(ids), with_payload=True, with_vector=True)
+                    points = [edge.Point(point.id, point.vector, point.payload) for point in found if point.vector]
+                    copy.update(edge.UpdateOperation.upsert_points(points))
+            copy.flush()
+
     def _close_shard(self) -> None:
+        if self._optimization:
+            self._optimization.discard()
+            self._optimization = None
         if self._shard:
             self._shard.close()
             self._shard = None

@@ -122,7 +122,8 @@ def _empty_if_unheld(folder: Path) -> bool:
     if lock := try_lock(folder / "lock"):
         with lock:
             (folder / "progress.json").unlink(missing_ok=True)
-            shutil.rmtree(folder / "shard")
+            for shard_or_its_copy in list(filter(Path.is_dir, folder.iterdir())):
+                shutil.rmtree(shard_or_its_copy)
     return lock is not None
 
 
