@@ -33,6 +33,7 @@ from ripplewire.web.chat_errors import OpenAIErrors
 from ripplewire.web.errors import handle_errors
 from ripplewire.web.gate import Gate, Gated
 from ripplewire.web.parameters import UnknownParameters
+from ripplewire.web.pulse import Pulse
 
 _ROUTED = (
     events,
@@ -70,6 +71,7 @@ def create_app(core: Core) -> FastAPI:
     )
     app.state.core = core
     app.state.gate = Gate(core.database, is_exposed=not is_loopback(core.settings.host))
+    app.state.pulse = Pulse(core, app.state.gate.keys_in_force)
     app.add_middleware(UnknownParameters)
     app.add_middleware(JsonBodies)
     app.add_middleware(Gated, gate=app.state.gate)

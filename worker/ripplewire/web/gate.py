@@ -41,6 +41,12 @@ class Gate:
             raise _unauthorized(f"the key {key.name} was revoked")
         return Caller(key.name, key.scope, key.namespaces)
 
+    def keys_in_force(self) -> object:
+        """Differs once a key is made or revoked. May block for a second."""
+        if not self._keyring.is_fresh:
+            self._keyring.refresh()
+        return self._keyring.by_digest
+
     async def _key_of_session(self, request: HTTPConnection) -> ApiKey | None:
         token = request.cookies.get(cookie_name(request))
         if not token:

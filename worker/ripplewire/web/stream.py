@@ -1,6 +1,5 @@
 """The route that streams edits and watch changes as server-sent events."""
 
-import asyncio
 import json
 import time
 from collections.abc import AsyncIterator
@@ -16,12 +15,12 @@ from ripplewire.storage.database import DatabaseUnavailable
 from ripplewire.watching.feed import Feed, Wanted
 from ripplewire.web.access import CallerDep
 from ripplewire.web.dependencies import CoreDep, Namespace, OfRef, TopicDep
+from ripplewire.web.pulse import Pulse
 from ripplewire_producers.events import DEFAULT
 from ripplewire_producers.watches import Kind
 
 router = APIRouter(prefix="/v1", tags=["watches"])
 
-_POLL_SECONDS = 0.15
 _KEEP_ALIVE_SECONDS = 10
 # Streams have a few threads of their own, so that any number of them cannot starve other requests.
 _reading = CapacityLimiter(4)
@@ -59,9 +58,12 @@ async def _pages(request: Request, feed: Feed) -> AsyncIterator[bytes]:
     ready = json.dumps({"position": feed.place.position})
     yield format_sse_event(id=str(feed.place), event="ready", data_str=ready, retry=1000)
     sent_at = time.monotonic()
+    pulse: Pulse = request.app.state.pulse
+    beats = -1
     while not request.app.state.core.stop.is_set():
+        has_news, beats = feed.is_behind or pulse.beats > beats, pulse.beats
         try:
-            page = await to_thread.run_sync(_next_page, feed, limiter=_reading)
+            page = await to_thread.run_sync(_next_page, feed, limiter=_reading) if has_news else b""
             await request.app.state.gate.admit(request)
         except (HTTPException, DatabaseUnavailable):
             return
@@ -69,7 +71,7 @@ async def _pages(request: Request, feed: Feed) -> AsyncIterator[bytes]:
             yield page or KEEPALIVE_COMMENT
             sent_at = time.monotonic()
         if not feed.is_behind:
-            await asyncio.sleep(_POLL_SECONDS)
+            await pulse.wait(beats, sent_at + _KEEP_ALIVE_SECONDS - time.monotonic())
 
 
 def _next_page(feed: Feed) -> bytes:
