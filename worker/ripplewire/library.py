@@ -226,7 +226,7 @@ class Ripplewire:
         if clock not in ("reported", "recorded"):
             raise InvalidInput("clock", "must be reported or recorded")
         selection = undo.Selection(source, namespace, since, until, clock, position)
-        outcome = undo.preview(self._ledger, selection)
+        outcome = (undo.preview if dry_run else undo.confirmed)(self._ledger, selection)
         if not dry_run and outcome.events:
             outcome.source = f"undo-{new_id()}"
             selection = replace(selection, position=outcome.position)

@@ -24,6 +24,9 @@ _BENCHMARKS = {
     "cached": "questions:cached",
     "watches": "watches:measure",
     "snapshots": "snapshots:measure",
+    "costs": "costs:reads",
+    "undo": "costs:undoing",
+    "streams": "streams:idle",
     "questions": "questions:queued",
 }
 

@@ -164,12 +164,19 @@ class Identities:
 
     def linked_to(self, start: Iterable[str]) -> set[str]:
         """Every ref whose entity can change when an alias or pairing of one in `start` comes or goes."""
-        linked = {same for ref in start for same in self.same_as(ref)}
+        linked = self._with_aliases(start)
         # From an id to its names, and on to the ids that share them, which gain or lose that name's events.
         for _ in range(2):
             paired = {ref for known in linked for p in self._live_pairings(known) for ref in (p.name_ref, p.id_ref)}
-            linked |= {same for ref in paired for same in self.same_as(ref)}
+            linked |= self._with_aliases(paired)
         return linked
+
+    def _with_aliases(self, start: Iterable[str]) -> set[str]:
+        joined: set[str] = set()
+        for ref in start:
+            if ref not in joined:
+                joined |= self.same_as(ref)
+        return joined
 
     def is_paired(self, name: str, entity_id: str) -> bool:
         wanted = refs.name_ref(name)

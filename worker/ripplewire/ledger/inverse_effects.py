@@ -6,13 +6,13 @@ from itertools import chain
 from sqlalchemy import bindparam
 
 from ripplewire.ledger.effects import Effects
-from ripplewire.ledger.log import EARLIEST, EVENTS, Log, just_after
+from ripplewire.ledger.log import EARLIEST, EVENTS_IN_RANGE, Log, just_after
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Key, Snapshot
 from ripplewire.ledger.tables import events
 
 _POSITIONS_AT_ONCE = 20_000
-_OF_RELATIONS = EVENTS.where(
+_OF_RELATIONS = EVENTS_IN_RANGE.where(
     events.c.position > bindparam("after"),
     events.c.position <= bindparam("after") + _POSITIONS_AT_ONCE,
     (events.c.relation_key + "").in_(bindparam("keys", expanding=True)),

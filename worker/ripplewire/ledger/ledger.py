@@ -7,6 +7,7 @@ from sqlalchemy import bindparam, func, select
 
 from ripplewire.ledger.clock import Clock
 from ripplewire.ledger.log import Log
+from ripplewire.ledger.recall import Recall
 from ripplewire.ledger.receipts import annotate
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.recording import HEAD, record
@@ -36,6 +37,7 @@ class Ledger:
         self.database = database
         self.zone = zone
         self.clock = Clock(database)
+        self.recall = Recall(database)
         self.refusals = Refusals(database)
 
     @classmethod

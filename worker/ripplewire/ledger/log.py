@@ -19,6 +19,12 @@ from ripplewire_producers.batching import batched
 EARLIEST, LATEST = -(2**62), 2**62
 _FIRST_PAGE, _LARGEST_PAGE = 3, 2_000
 
+
+def none_of(query: Select[Any]) -> ColumnElement[bool]:
+    """NOT EXISTS, as a probe for each row. PostgreSQL would make that a join, and misplan it after a bulk load."""
+    return query.limit(literal_column("1")).scalar_subquery().is_(None)
+
+
 _retraction = events.alias("retraction")
 _targets_event = and_(
     _retraction.c.namespace == events.c.namespace,
@@ -30,6 +36,23 @@ _targets_event = and_(
 KNOWN = and_(events.c.namespace == bindparam("namespace"), events.c.position + 0 <= bindparam("position"))
 # Each event, and whether anything targets it, so that the usual event needs no second query.
 EVENTS = select(events, exists().where(_targets_event)).where(KNOWN)
+# The same for a range of positions. Joining an empty string keeps the planner on the primary key.
+EVENTS_IN_RANGE = select(events, exists().where(_targets_event)).where(
+    events.c.namespace + "" == bindparam("namespace"), events.c.position + 0 <= bindparam("position")
+)
+_restoration = events.alias("restoration")
+_is_uncontested = none_of(
+    select(_restoration.c.position)
+    .where(
+        _restoration.c.namespace == _retraction.c.namespace,
+        _restoration.c.target_source == _retraction.c.source,
+        _restoration.c.target_id == _retraction.c.event_id,
+        _restoration.c.position + 0 <= bindparam("position"),
+    )
+    .correlate(_retraction)
+)
+# A retraction that nothing targets is in force. Other cases are left to `retractions_in_force`.
+_MAY_STAND = none_of(select(_retraction.c.position).where(_targets_event, _is_uncontested).correlate(events))
 _AT_POSITIONS = events.c.position.in_(bindparam("positions", expanding=True))
 _RETRACTIONS = select(_retraction, events.c.position).where(_targets_event, _AT_POSITIONS)
 _BY_POSITION = select(events).where(_AT_POSITIONS)
@@ -75,7 +98,7 @@ def just_after(instant: int) -> Order:
 
 
 @cache
-def _timeline_page(backwards: bool, of_one_source: bool) -> Select[*tuple[Any, ...]]:
+def _timeline_page(backwards: bool, of_one_source: bool, may_skip_retracted: bool) -> Select[*tuple[Any, ...]]:
     bounds = [bindparam(f"order_{index}", type_=column.type) for index, column in enumerate(_ORDER)]
     # The short comparison is the one that the index can seek to; the full one settles ties.
     short, short_bound, full, full_bound = tuple_(*_ORDER[:3]), tuple_(*bounds[:3]), tuple_(*_ORDER), tuple_(*bounds)
@@ -86,6 +109,8 @@ def _timeline_page(backwards: bool, of_one_source: bool) -> Select[*tuple[Any, .
     ]
     if of_one_source:
         conditions.append(events.c.source + "" == bindparam("source"))
+    if may_skip_retracted:
+        conditions.append(_MAY_STAND)
     order = (column.desc() if backwards else column for column in _ORDER)
     return EVENTS.where(*conditions).order_by(*order).limit(bindparam("limit"))
 
@@ -121,6 +146,11 @@ class Log:
     def features(self) -> Features:
         return Features._make(self.rows(_FEATURES)[0])
 
+    def count(self, source: str | None = None) -> int:
+        """Events of the namespace, later ones too."""
+        query = select(func.sum(tallies.c.events)).where(tallies.c.namespace == self.namespace)
+        return int(self.database.value(query if source is None else query.where(tallies.c.source == source)) or 0)
+
     def earlier(self, position: int) -> "Log":
         log = Log(self.database, self.namespace, position, self.steps)
         log.features = self.features
@@ -142,6 +172,11 @@ class Log:
 
     def fetch_live(self, statement: Select[*tuple[Any, ...]], **parameters: Any) -> list[Recorded]:
         return list(self.live(self.fetch(statement, **parameters)))
+
+    @property
+    def is_as_stored(self) -> bool:
+        """Whether SQL sees what this sees: no stamp is corrected, and no event withdrawn."""
+        return not self.steps.ahead and not self._withdrawn
 
     def is_retracted(self, event: Recorded) -> bool:
         return event.position in self._retraction_of or event.position in self._withdrawn
@@ -185,10 +220,11 @@ class Log:
         *,
         backwards: bool = False,
         source: str | None = None,
+        may_skip_retracted: bool = False,
     ) -> Iterator[Recorded]:
         """Events past `start` in timeline order, retracted ones too. Reads only as far as it is consumed."""
         keys = list(product(subject_refs, relation_keys))
-        strands = [self._strand(ref, key, start, backwards, source) for ref, key in keys]
+        strands = [self._strand(ref, key, start, backwards, source, may_skip_retracted) for ref, key in keys]
         if self.steps.ahead:
             # The index has an event whose stamp is corrected in the wrong place.
             strands = [(event for event in strand if self.steps.corrected(event) is event) for strand in strands]
@@ -209,9 +245,15 @@ class Log:
         ]
 
     def _strand(
-        self, subject_ref: str, relation_key: str, start: Order, backwards: bool, source: str | None
+        self,
+        subject_ref: str,
+        relation_key: str,
+        start: Order,
+        backwards: bool,
+        source: str | None,
+        may_skip_retracted: bool,
     ) -> Iterator[Recorded]:
-        statement = _timeline_page(backwards, source is not None)
+        statement = _timeline_page(backwards, source is not None, False)
         key = {"subject_ref": subject_ref, "relation_key": relation_key, "source": source}
         limit = _FIRST_PAGE
         while True:
@@ -220,6 +262,9 @@ class Log:
             yield from page
             if len(page) < limit:
                 return
+            # SQL passes over a long run of them far sooner. It cannot know that a retraction is withdrawn.
+            if may_skip_retracted and not self._withdrawn and self.is_retracted(page[-1]):
+                statement = _timeline_page(backwards, source is not None, True)
             start, limit = page[-1].order, min(limit * 8, _LARGEST_PAGE)
 
     def _restamped(self, subject_ref: str, relation_key: str, source: str | None) -> list[Recorded]:

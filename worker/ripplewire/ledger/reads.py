@@ -71,7 +71,7 @@ def diff_page(
     else:
         after = ledger.snapshot(namespace, at=until) if clock == "valid" else ledger.snapshot(namespace, known_at=until)
     before = after.moved_to(start) if clock == "valid" else ledger.snapshot(namespace, known_at=since)
-    return diff(before, after, topic.checked(after), limit, past)
+    return diff(before, after, topic.checked(after), limit, past, ledger.recall)
 
 
 def _checked(source: str | None) -> str | None:

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, FromClause, Select, and_, case, func, or_,
 from ripplewire.ledger.effects import ultimate_target
 from ripplewire.ledger.log import Log
 from ripplewire.ledger.recorded import Recorded
-from ripplewire.ledger.tables import events, tallies
+from ripplewire.ledger.tables import events
 from ripplewire_producers.text import match_key
 
 # No index orders a namespace by position, as each index slows ingest. So one read walks this many positions...
@@ -45,7 +45,7 @@ def newest_first(
     log: Log, query: Select[*tuple[Any, ...]], source: str | None, before: int, after: int = 0
 ) -> tuple[Select[*tuple[Any, ...]], int]:
     """`query` narrowed to positions between the two, and the position down to which it looks, exclusive."""
-    is_few = before - after > FEW and _count(log, source) <= FEW
+    is_few = before - after > FEW and log.count(source) <= FEW
     floor = after if is_few else max(after, before - 1 - REACH)
     # Adding nothing to a column keeps the planner off its index.
     position = events.c.position + 0 if is_few else events.c.position
@@ -71,11 +71,6 @@ def matching(log: Log, wanted: Filter, limit: int, before: int | None, after: in
             return found, floor + 1 if floor > after else None
         before = positions[-1]
     return found, before
-
-
-def _count(log: Log, source: str | None) -> int:
-    query = select(func.sum(tallies.c.events)).where(tallies.c.namespace == log.namespace)
-    return int(log.database.value(query if source is None else query.where(tallies.c.source == source)) or 0)
 
 
 def _may_pass(wanted: Filter) -> ColumnElement[bool]:

@@ -5,13 +5,13 @@ from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from itertools import islice, takewhile
-from typing import Literal
+from typing import Any, Literal
 
-from sqlalchemy import bindparam, select, tuple_
+from sqlalchemy import Select, bindparam, or_, select, tuple_
 
 from ripplewire.ledger import refs
 from ripplewire.ledger.identity import Entity, Identities, Key
-from ripplewire.ledger.log import EVENTS, LATEST, Log, just_after
+from ripplewire.ledger.log import EVENTS, LATEST, Log, just_after, none_of
 from ripplewire.ledger.names import known_names
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.rules import Rules
@@ -44,6 +44,27 @@ _NAMING = (
     .order_by(*_OBJECT_ORDER)
     .limit(_PAGE)
 )
+_later, _retraction = events.alias("later"), events.alias("retraction")
+_TIME_ORDER = ("valid_from", "rank", "time")
+_later_is_untargeted = none_of(
+    select(_retraction.c.position)
+    .where(
+        _retraction.c.namespace == _later.c.namespace,
+        _retraction.c.target_source == _later.c.source,
+        _retraction.c.target_id == _later.c.event_id,
+    )
+    .correlate(_later)
+)
+# Later events that, by the instant `at`, have surely cleared the event's key, or restated or ended its value.
+_CLOSING = select(_later.c.position).where(
+    *(_later.c[name] == events.c[name] for name in ("namespace", "subject_ref", "relation_key")),
+    tuple_(*_later.c[_TIME_ORDER]) > tuple_(*events.c[_TIME_ORDER]),
+    _later.c.valid_from <= bindparam("at"),
+    _later.c.position + 0 <= bindparam("position"),
+    or_(_later.c.op == "set", _later.c.object_ref + "" == events.c.object_ref),
+    _later_is_untargeted,
+)
+_STILL_NAMING = _NAMING.where(events.c.op + "" != "end", none_of(_CLOSING))
 _OF_RELATION = EVENTS.where(
     events.c.relation_key == bindparam("relation_key"),
     events.c.position.between(bindparam("first"), bindparam("first") + 50_000),
@@ -119,7 +140,11 @@ class Snapshot:
 
     def facts_naming(self, entity: Entity, relation: str | None = None, limit: int = 100) -> list[Fact]:
         """Facts that hold and have the entity as their object: an inverse hop."""
-        mentions = self.events_naming(entity.refs, self._same_relations(relation) if relation else None)
+        relation_keys = self._same_relations(relation) if relation else None
+        if self.rules or not self.log.is_as_stored:
+            mentions = self.events_naming(entity.refs, relation_keys)
+        else:
+            mentions = self._naming(_STILL_NAMING, entity.refs, relation_keys)
         facts = (fact for key in self.keys_of(self.log.live(mentions)) for fact in self.state_of(key).facts)
         return list(islice((f for f in facts if refs.entity_ref(f.object, f.object_id) in entity.refs), limit))
 
@@ -202,11 +227,16 @@ class Snapshot:
             yield from filter(None, map(self.rules.turned, of_subjects))
 
     def written_naming(self, object_refs: Iterable[str], relation_keys: Iterable[str] | None) -> Iterator[Recorded]:
+        return self._naming(_NAMING, object_refs, relation_keys)
+
+    def _naming(
+        self, statement: Select[*tuple[Any, ...]], object_refs: Iterable[str], relation_keys: Iterable[str] | None
+    ) -> Iterator[Recorded]:
         ranges = [(key, key) for key in sorted(relation_keys)] if relation_keys else [("\x01", "\U0010ffff")]
         for ref in sorted(object_refs):
             for first_key, last_key in ranges:
-                after = 0
-                while page := self.log.fetch(_NAMING, ref=ref, first_key=first_key, last_key=last_key, after=after):
+                after, wanted = 0, {"ref": ref, "last_key": last_key, "at": self.at_micros}
+                while page := self.log.fetch(statement, first_key=first_key, after=after, **wanted):
                     yield from page
                     if len(page) < _PAGE:
                         break

@@ -112,7 +112,7 @@ def retractions_in_force(target_of: dict[int, int], withdrawn: frozenset[int] = 
     for target in target_of.values():
         if target in unsettled_attackers:
             unsettled_attackers[target] += 1
-    void, in_force = set(withdrawn), set()
+    void, in_force = {retraction for retraction in target_of if retraction in withdrawn}, set()
     ready = [retraction for retraction, attackers in unsettled_attackers.items() if not attackers]
     while ready:
         retraction = ready.pop()

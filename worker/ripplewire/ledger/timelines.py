@@ -65,17 +65,30 @@ class Timelines:
 
     def applied(self, key: Key, start: Order, *, backwards: bool = False) -> Iterator[Recorded]:
         """The events past `start` that are neither retracted nor outranked. Reads only as far as it is consumed."""
-        live = self._log.live(self.listed(key, start, backwards=backwards))
+        live = self._log.live(self.listed(key, start, backwards=backwards, may_skip_retracted=True))
         return (event for event in live if not self.outranker(event)) if self.rules.has_ranks else live
 
     def listed(
-        self, key: Key, start: Order, *, backwards: bool = False, source: str | None = None
+        self,
+        key: Key,
+        start: Order,
+        *,
+        backwards: bool = False,
+        source: str | None = None,
+        may_skip_retracted: bool = False,
     ) -> Iterator[Recorded]:
         """The events past `start`, retracted and outranked ones too."""
         whole = self._listed_with_inverse(key) if self.has_inverse(key) else self.statements.loaded(key)
         if whole is not None:
             return (event for event in past(whole, start, backwards) if source in (None, event.source))
-        stored = self._log.timeline(key.entity.refs, key.relation_keys, start, backwards=backwards, source=source)
+        stored = self._log.timeline(
+            key.entity.refs,
+            key.relation_keys,
+            start,
+            backwards=backwards,
+            source=source,
+            may_skip_retracted=may_skip_retracted,
+        )
         return map(self.rules.acting, stored) if self.rules else stored
 
     def preload(self, keys: Sequence[Key]) -> list[Key]:

@@ -1,7 +1,7 @@
 """Retracting everything that a source published in a time range."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Literal
 
@@ -43,13 +43,22 @@ class Selection:
 def preview(ledger: Ledger, selection: Selection) -> Undo:
     """What retracting the selection would change. Writes nothing."""
     before = ledger.snapshot(selection.namespace, position=selection.position)
+    key = ledger.recall.key("undo", replace(selection, position=before.position))
     positions = [event.position for event in _selected(before, selection)]
     after = ledger.snapshot(selection.namespace, before.at, position=before.position, withdrawn=frozenset(positions))
     causes = (event for batch in batched(positions, _PAGE) for event in before.log.at_positions(batch))
     changed = (change for _, change in changes(before, after, causes))
     shown = list(islice(changed, CHANGES_SHOWN))
     total = len(shown) + sum(1 for _ in changed)
-    return Undo(position=before.position, events=len(positions), keys_changed=total, changes=shown)
+    outcome = Undo(position=before.position, events=len(positions), keys_changed=total, changes=shown)
+    ledger.recall.keep(key, outcome.model_copy())
+    return outcome
+
+
+def confirmed(ledger: Ledger, selection: Selection) -> Undo:
+    """The preview that the caller has just seen, if the selection gives its position. Otherwise a new one."""
+    seen: Undo | None = ledger.recall.get(ledger.recall.key("undo", selection))
+    return seen.model_copy() if seen else preview(ledger, selection)
 
 
 def retractions(ledger: Ledger, selection: Selection, own_source: str) -> Iterator[dict[str, Any]]:

@@ -161,7 +161,7 @@ def undo_source(request: UndoRequest, core: CoreDep, caller: CallerDep) -> Undo:
     """Retract what a source published in a time range. Only shows what would change, unless `dry_run` is false."""
     caller.require("read" if request.dry_run else "write", request.namespace)
     selection = undo.Selection(**request.model_dump(exclude={"dry_run"}))
-    outcome = undo.preview(core.ledger, selection)
+    outcome = (undo.preview if request.dry_run else undo.confirmed)(core.ledger, selection)
     if not request.dry_run and outcome.events:
         outcome.source = f"undo-{new_id()}"
         selection = replace(selection, position=outcome.position)
