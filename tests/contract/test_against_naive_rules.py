@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
 from ripplewire import AmbiguousName
+from ripplewire.index import validity
 from ripplewire.index.edge import EdgeStore
 from ripplewire.index.indexer import Indexer
 from ripplewire.ledger.diff import diff
@@ -100,7 +101,8 @@ def written_keys(events, sides):
 
 
 @with_and_without_rules
-def test_the_index_filter_passes_exactly_the_versions_that_hold(ledger, tmp_path, strategy):
+def test_the_index_filter_passes_exactly_the_versions_that_hold(ledger, tmp_path, strategy, monkeypatch):
+    monkeypatch.setattr(validity, "_LONG_ROSTER", 1)
     indexer = Indexer(ledger, FlatEncoder(), EdgeStore(tmp_path / "index"))
 
     @seed(2026)

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 from qdrant_client import QdrantClient
 
+from ripplewire.index import validity
 from ripplewire.index.edge import EdgeStore
 from ripplewire.index.indexer import GENERATION, Indexer
 from ripplewire.index.search import search_facts
@@ -51,6 +52,37 @@ def test_facts_and_names_are_found_by_meaning_within_their_namespace(indexer):
     )
     assert found(indexer, "who is the boss of the railway company") == ["Ana Berg", "40 metres"]
     assert indexer.nearest_names("Norrail AB", "default", 1)[0][0] == "Norrail"
+
+
+@pytest.mark.parametrize("query", ["who is the boss of Ostrilfen", "ostrilfen's boss", "OSTRÍLFEN boss"])
+def test_a_rare_name_is_told_from_those_like_it(indexer, query):
+    alike = ["Ostril", "Ostrilen", "Ostfenril", "Rilostfen", "Ostrilfenn"]
+    publish(
+        indexer,
+        *(fact(name, "boss", f"{name} Berg") for name in alike),
+        fact("Ostrilfen Shipping and Trade", "chief executive", "Superseded Sam"),
+        fact("Ostrilfen Shipping and Trade", "chief executive", "Ana"),
+        fact("Ostrilfen", "boss", "Elsewhere", namespace="other"),
+    )
+    assert found(indexer, query, 1) == ["Ana"]
+
+
+def test_an_index_that_an_earlier_release_began_is_kept_and_searched_by_meaning(indexer):
+    publish(indexer, fact("Norrail", "CEO", "Ana"))
+    indexer.store.commit(indexer.store.progress()._replace(has_words=False))
+    publish(indexer, fact("Elm", "mayor", "Bo"))
+    assert (found(indexer, "Norrail"), indexer.store.progress().has_words) == (["Ana", "Bo"], False)
+
+
+def test_a_change_to_a_long_roster_reads_only_the_points_of_its_own_value(indexer, monkeypatch):
+    monkeypatch.setattr(validity, "_LONG_ROSTER", 5)
+    publish(indexer, *(fact("Reds", "player", f"Player {n}", op="add") for n in range(20)))
+    read, payloads = [], indexer.store.payloads
+    monkeypatch.setattr(indexer.store, "payloads", lambda ids: read.extend(ids) or payloads(ids))
+    publish(indexer, fact("Reds", "player", "Player 7", op="end"))
+    assert {point for point in read if isinstance(point, int)} - {0} == {8}
+    snapshot = indexer.ledger.snapshot()
+    assert len(indexer.nearest_versions("player", "default", snapshot.at, snapshot.position, 50)) == 19
 
 
 def test_two_hundred_successive_prices_do_not_crowd_out_other_facts(indexer):

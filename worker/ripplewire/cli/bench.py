@@ -21,6 +21,8 @@ _BENCHMARKS = {
     "versions": "ingest:versions",
     "growth": "ingest:growth",
     "index": "indexing:measure",
+    "roster": "indexing:roster",
+    "search": "searching:measure",
     "cached": "questions:cached",
     "watches": "watches:measure",
     "snapshots": "snapshots:measure",

@@ -23,15 +23,23 @@ SEARCH_SECONDS = 60
 
 class _Search(ABC):
     def nearest_versions(
-        self, query: str, namespace: str, at: datetime, known_up_to: int, limit: int
+        self, query: str, namespace: str, at: datetime, known_up_to: int, limit: int, by_words: bool = False
     ) -> list[tuple[int, float]]:
-        return self.find(query, namespace, limit, to_micros(at), known_up_to)
+        return self.find(query, namespace, limit, to_micros(at), known_up_to, by_words)
 
     def nearest_names(self, query: str, namespace: str, limit: int) -> list[tuple[str, float]]:
         return self.find(query, namespace, limit)
 
     @abstractmethod
-    def find(self, query: str, namespace: str, limit: int, at: int | None = None, known_up_to: int = 0) -> list[Any]:
+    def find(
+        self,
+        query: str,
+        namespace: str,
+        limit: int,
+        at: int | None = None,
+        known_up_to: int = 0,
+        by_words: bool = False,
+    ) -> list[Any]:
         """Versions if `at` is given, else names."""
 
 
@@ -43,12 +51,20 @@ class OwnIndex(_Search):
         self._indexer = indexer
         self._has_worker = has_worker
 
-    def find(self, query: str, namespace: str, limit: int, at: int | None = None, known_up_to: int = 0) -> list[Any]:
+    def find(
+        self,
+        query: str,
+        namespace: str,
+        limit: int,
+        at: int | None = None,
+        known_up_to: int = 0,
+        by_words: bool = False,
+    ) -> list[Any]:
         indexer = self._indexer()
         self._catch_up(indexer, indexer.ledger.head() if at is None else known_up_to)
         if at is None:
             return indexer.nearest_names(query, namespace, limit)
-        return indexer.nearest_versions(query, namespace, to_datetime(at), known_up_to, limit)
+        return indexer.nearest_versions(query, namespace, to_datetime(at), known_up_to, limit, by_words)
 
     def _catch_up(self, indexer: Indexer, position: int) -> None:
         started = time.monotonic()
@@ -70,7 +86,15 @@ class QueuedIndex(_Search):
         self._send = send
         self._is_served = is_served
 
-    def find(self, query: str, namespace: str, limit: int, at: int | None = None, known_up_to: int = 0) -> list[Any]:
+    def find(
+        self,
+        query: str,
+        namespace: str,
+        limit: int,
+        at: int | None = None,
+        known_up_to: int = 0,
+        by_words: bool = False,
+    ) -> list[Any]:
         token = new_id()
         started = time.monotonic()
         try:
@@ -78,7 +102,7 @@ class QueuedIndex(_Search):
                 self._redis.set(_WANTED_PREFIX + token, 1, ex=7)
                 # Sent again in case it or its worker was lost, but not while busy workers have searches waiting.
                 if waited < 1 or not self._redis.llen(task_name("search")):
-                    self._send(token, [query, namespace, limit, at, known_up_to])
+                    self._send(token, [query, namespace, limit, at, known_up_to, by_words])
                 if reply := self._redis.blpop([_REPLY_PREFIX + token], timeout=5):
                     self._redis.delete(_WANTED_PREFIX + token)
                     outcome = json.loads(reply[1])

@@ -34,9 +34,12 @@ class VectorSearch(Protocol):
     """Raw hits, best first. The index may lag, so `ripplewire.index.search.search_facts` checks them against SQL."""
 
     def nearest_versions(
-        self, query: str, namespace: str, at: datetime, known_up_to: int, limit: int
+        self, query: str, namespace: str, at: datetime, known_up_to: int, limit: int, by_words: bool = False
     ) -> list[tuple[int, float]]:
-        """(ledger position, cosine) of versions that hold at `at`, as known at the position `known_up_to`."""
+        """(ledger position, score) of versions that hold at `at`, as known at the position `known_up_to`.
+
+        The score is the cosine or, `by_words`, its weighted mean with having each rare word of the query.
+        """
         ...
 
     def nearest_names(self, query: str, namespace: str, limit: int) -> list[tuple[str, float]]:

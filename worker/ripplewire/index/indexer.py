@@ -9,6 +9,7 @@ from itertools import chain, groupby
 import structlog
 
 from ripplewire.index.base import Encoder
+from ripplewire.index.keywords import RARE, Hits, joined, words_of
 from ripplewire.index.parking import Parking, parked_positions
 from ripplewire.index.store import Payload, Point, PointId, Progress, Scope, VectorStore
 from ripplewire.index.validity import touched_versions
@@ -63,18 +64,22 @@ class Indexer:
         return progress.position if progress else 0
 
     def nearest_versions(
-        self, query: str, namespace: str, at: datetime, known_up_to: int, limit: int
+        self, query: str, namespace: str, at: datetime, known_up_to: int, limit: int, by_words: bool = False
     ) -> list[tuple[int, float]]:
-        hits = self._nearest(query, Scope("version", namespace, to_micros(at), known_up_to), limit)
+        hits = self._nearest(query, Scope("version", namespace, to_micros(at), known_up_to), limit, by_words)
         return [(payload["position"], score) for payload, score in hits]
 
     def nearest_names(self, query: str, namespace: str, limit: int) -> list[tuple[str, float]]:
         return [(payload["name"], score) for payload, score in self._nearest(query, Scope("name", namespace), limit)]
 
-    def _nearest(self, query: str, scope: Scope, limit: int) -> list[tuple[Payload, float]]:
-        if not self._usable_progress():
+    def _nearest(self, query: str, scope: Scope, limit: int, by_words: bool = False) -> Hits:
+        if not (progress := self._usable_progress()):
             return []
-        return self.store.nearest(self.encoder.encode([query])[0].tolist(), scope, limit)
+        vector = self.encoder.encode([query])[0].tolist()
+        hits = self.store.nearest(vector, scope, limit)
+        if by_words and progress.has_words:
+            hits = joined(query, hits, lambda word: self.store.nearest(vector, scope._replace(word=word), RARE))
+        return hits[:limit]
 
     def _usable_progress(self) -> Progress | None:
         """None if the store was built by another encoder, from another ledger, or before a rebuild was asked for."""
@@ -88,7 +93,7 @@ class Indexer:
         if old := self.store.progress():
             log.info("rebuilding the index", encoder=self.encoder.name, previous_encoder=old.encoder)
         self.store.reset(self.encoder.encode(["dimensions"]).shape[1])
-        return Progress(self.encoder.name, generation)
+        return Progress(self.encoder.name, generation, has_words=True)
 
     def _advance(self, progress: Progress, run: Sequence[Recorded]) -> None:
         parked = set(parked_positions(self._marks, progress.generation))
@@ -133,9 +138,10 @@ def _namespace(event: Recorded) -> str:
 
 def _version_point(snapshot: Snapshot, event: Recorded, until: int) -> tuple[str, Payload]:
     name_of = snapshot.identities.name_of
-    text = f"{name_of(event.subject, event.subject_id)} {event.relation} {name_of(event.object, event.object_id)}"
+    subject, value = name_of(event.subject, event.subject_id), name_of(event.object, event.object_id)
     validity = {"start": event.valid_from, "until": until, "changed": snapshot.position}
-    return text, {"kind": "version", "namespace": event.namespace, "position": event.position, **validity}
+    payload = {"kind": "version", "namespace": event.namespace, "position": event.position, **validity}
+    return f"{subject} {event.relation} {value}", payload | {"words": words_of(subject, value)}
 
 
 def _names(event: Recorded) -> list[str]:

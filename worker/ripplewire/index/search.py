@@ -11,7 +11,9 @@ from ripplewire_producers.text import check_storable
 _MOST_CANDIDATES = 4_000
 
 
-def search_facts(snapshot: Snapshot, vectors: VectorSearch, query: str, limit: int) -> list[Hit]:
+def search_facts(
+    snapshot: Snapshot, vectors: VectorSearch, query: str, limit: int, *, by_words: bool = True
+) -> list[Hit]:
     """Facts that hold in the snapshot, nearest first. However far the index lags, no other fact is returned."""
     if not query.strip():
         raise InvalidInput("query", "is empty")
@@ -19,7 +21,9 @@ def search_facts(snapshot: Snapshot, vectors: VectorSearch, query: str, limit: i
     check_page_size(limit)
     candidates = limit * 2
     while True:
-        nearest = vectors.nearest_versions(query, snapshot.namespace, snapshot.at, snapshot.position, candidates)
+        nearest = vectors.nearest_versions(
+            query, snapshot.namespace, snapshot.at, snapshot.position, candidates, by_words
+        )
         hits = _checked(snapshot, nearest, limit)
         if len(hits) == limit or len(nearest) < candidates or candidates >= _MOST_CANDIDATES:
             return hits

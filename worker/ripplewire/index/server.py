@@ -52,7 +52,7 @@ class ServerStore:
             if not self._client.collection_exists(self._collection):
                 return None
         stored = self.payloads([_PROGRESS_POINT]).get(_PROGRESS_POINT)
-        if stored and stored.keys() == set(Progress._fields):
+        if stored and stored.keys() | {"has_words"} == set(Progress._fields):
             return Progress(**stored)
         with _as_unavailable():
             if self._client.get_collection(self._collection).config.metadata == _OUR_MARK:

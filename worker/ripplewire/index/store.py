@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 PointId = int | str
 Payload = dict[str, Any]
 
-KEYWORD_FIELDS = ("kind", "namespace")
+KEYWORD_FIELDS = ("kind", "namespace", "words")
 NUMBER_FIELDS = ("position", "start", "until", "changed")
 
 
@@ -23,6 +23,7 @@ class Progress(NamedTuple):
     generation: int
     position: int = 0
     recorded_at: int = 0  # of the event at `position`, which tells this ledger from a replaced one
+    has_words: bool = False  # False for an index that an earlier release began
 
 
 class Scope(NamedTuple):
@@ -32,6 +33,7 @@ class Scope(NamedTuple):
     namespace: str
     at: int | None = None
     known_up_to: int = 0
+    word: str | None = None  # only versions whose subject or value has it
 
 
 class VectorStore(Protocol):
@@ -69,7 +71,7 @@ def qdrant_filter(scope: Scope, models: Any, range_type: Any) -> Any:
     def within(key: str, **bounds: int) -> Any:
         return models.FieldCondition(key=key, range=range_type(**bounds))
 
-    exact = {"kind": scope.kind, "namespace": scope.namespace}
+    exact = {"kind": scope.kind, "namespace": scope.namespace} | ({"words": scope.word} if scope.word else {})
     must = [models.FieldCondition(key=key, match=models.MatchValue(value=value)) for key, value in exact.items()]
     if scope.at is None:
         return models.Filter(must=must)

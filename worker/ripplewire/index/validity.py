@@ -2,18 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from contextlib import suppress
+from itertools import islice, takewhile
+
+from sqlalchemy import bindparam
 
 from ripplewire.ledger.effects import effects_of, regrouped_events
 from ripplewire.ledger.history import spans_of
 from ripplewire.ledger.inverse_effects import across_inverses
-from ripplewire.ledger.log import EARLIEST, LATEST, just_after
+from ripplewire.ledger.log import EARLIEST, EVENTS, LATEST, just_after
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.snapshot import Key, Snapshot, until_cleared
+from ripplewire.ledger.tables import events
 from ripplewire_producers.batching import batched
+from ripplewire_producers.errors import AmbiguousName
 
 NEVER, FOREVER = EARLIEST, LATEST
 _BATCH = 1_000
+_LONG_ROSTER = 200
+# Adding to the subject keeps the planner on the index of values.
+_OF_VALUES = EVENTS.where(
+    events.c.object_ref.in_(bindparam("values", expanding=True)),
+    events.c.relation_key.in_(bindparam("relations", expanding=True)),
+    (events.c.subject_ref + "").in_(bindparam("subjects", expanding=True)),
+)
 
 
 def touched_versions(
@@ -55,6 +67,28 @@ def _ended_by_any(snapshot: Snapshot, key: Key, edits: list[Recorded]) -> Iterat
     if snapshot.rules.has_ranks:
         first = just_after(min(edit.valid_from for edit in edits) - 1)
         yield from timelines.listed(key, first)
+    elif _touch_only_their_values(snapshot, key, edits):
+        yield from _of_the_same_values(snapshot, key, edits)
+        return
     elif first != last:
         yield from takewhile(lambda event: event.order < last, timelines.applied(key, first))
     yield from until_cleared(timelines.applied(key, first, backwards=True))
+
+
+def _touch_only_their_values(snapshot: Snapshot, key: Key, edits: list[Recorded]) -> bool:
+    """True only of a long roster: a short one is quicker to read whole than a value that many subjects have."""
+    if any(snapshot.rules.acting(edit).clears_key for edit in edits):
+        return False
+    earlier = until_cleared(snapshot.timelines.applied(key, max(edit.order for edit in edits), backwards=True))
+    return any(islice(earlier, _LONG_ROSTER, None))
+
+
+def _of_the_same_values(snapshot: Snapshot, key: Key, edits: list[Recorded]) -> Iterator[Recorded]:
+    identities, values = snapshot.identities, set[str]()
+    for edit in edits:
+        values.update(identities.same_as(edit.object_ref or ""))
+        with suppress(AmbiguousName):
+            values.update(identities.entity(edit.object, edit.object_id).refs)
+    of_the_key = {"relations": sorted(key.relation_keys), "subjects": sorted(key.entity.refs)}
+    for batch in batched(sorted(values), _BATCH):
+        yield from snapshot.log.fetch(_OF_VALUES, values=list(batch), **of_the_key)

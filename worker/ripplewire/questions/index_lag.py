@@ -63,9 +63,9 @@ class LagAwareSearch:
         return outcome
 
     def nearest_versions(
-        self, query: str, namespace: str, at: datetime, known_up_to: int, limit: int
+        self, query: str, namespace: str, at: datetime, known_up_to: int, limit: int, by_words: bool = False
     ) -> list[tuple[int, float]]:
-        return self._checked(lambda: self._vectors.nearest_versions(query, namespace, at, known_up_to, limit))
+        return self._checked(lambda: self._vectors.nearest_versions(query, namespace, at, known_up_to, limit, by_words))
 
     def nearest_names(self, query: str, namespace: str, limit: int) -> list[tuple[str, float]]:
         return self._checked(lambda: self._vectors.nearest_names(query, namespace, limit))

@@ -149,7 +149,7 @@ def _vote(inquiry: Inquiry, attempt: Attempt) -> Outcome:
 
 
 def _nearest(inquiry: Inquiry, query: str, limit: int) -> list[Fact]:
-    return [hit.fact for hit in search_facts(inquiry.snapshot, inquiry.vectors, query[:1000], limit)]
+    return [hit.fact for hit in search_facts(inquiry.snapshot, inquiry.vectors, query[:1000], limit, by_words=False)]
 
 
 def _statement(fact: Fact) -> str:

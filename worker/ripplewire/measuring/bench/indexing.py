@@ -1,5 +1,6 @@
 """How much of the encoder's speed the indexer keeps."""
 
+import time
 from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
@@ -40,3 +41,29 @@ def measure(folder: Path, redis_url: str, scale: float) -> Figures:
             alone += sum(seconds_of(partial(core.encoder.encode, batch)) for batch in noting.batches)
             noting.batches.clear()
     return {"events a second": count / ours, "encoder alone, events a second": count / alone, "ratio": alone / ours}
+
+
+class _Costless:
+    name = "costless"
+
+    def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        return np.ones((len(texts), 1), np.float32)
+
+
+def roster(folder: Path, redis_url: str, scale: float) -> Figures:
+    """Members join one key and leave it again. The encoder is left out, as it would hide the indexer's own growth."""
+    pairs = scaled(1_000, scale)
+    small, large = (_seconds_for_a_roster(folder / str(size), redis_url, size) for size in (pairs, 10 * pairs))
+    return {f"{pairs:,} pairs, CPU s": small, f"{10 * pairs:,} pairs, CPU s": large, "ratio": large / small}
+
+
+def _seconds_for_a_roster(folder: Path, redis_url: str, pairs: int) -> float:
+    folder.mkdir()
+    with closing(Core(private_settings(folder, redis_url))) as core, closing(EdgeStore(folder / "index")) as store:
+        key = {"subject": "Reds", "relation": "player"}
+        core.ledger.record(key | {"op": op, "object": f"Player {n}"} for n in range(pairs) for op in ("add", "end"))
+        indexer = Indexer(core.ledger, _Costless(), store)
+        began = time.process_time()
+        while indexer.step():
+            pass
+        return time.process_time() - began
