@@ -11,6 +11,7 @@ from qdrant_client import QdrantClient
 
 from ripplewire.index import validity
 from ripplewire.index.edge import EdgeStore
+from ripplewire.index.encoder import BulkEncoder
 from ripplewire.index.indexer import GENERATION, Indexer
 from ripplewire.index.search import search_facts
 from ripplewire.index.server import ServerStore
@@ -83,6 +84,11 @@ def test_a_change_to_a_long_roster_reads_only_the_points_of_its_own_value(indexe
     assert {point for point in read if isinstance(point, int)} - {0} == {8}
     snapshot = indexer.ledger.snapshot()
     assert len(indexer.nearest_versions("player", "default", snapshot.at, snapshot.position, 50)) == 19
+
+
+def test_facts_encoded_in_bulk_keep_their_meaning(encoder):
+    texts = [f"Firm {n} chief executive Person {7 * n}" for n in range(64)]
+    assert (BulkEncoder(encoder).encode(texts) * encoder.encode(texts)).sum(axis=1) == pytest.approx(1, abs=0.005)
 
 
 def test_two_hundred_successive_prices_do_not_crowd_out_other_facts(indexer):

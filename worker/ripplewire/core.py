@@ -186,6 +186,7 @@ class Core:
     @property
     @_once
     def indexer(self) -> "Indexer":
+        from ripplewire.index.encoder import BulkEncoder
         from ripplewire.index.indexer import Indexer
         from ripplewire.index.store import VectorStore
 
@@ -200,7 +201,7 @@ class Core:
 
             store = EdgeStore(settings.home / "index")
         self._closing.callback(store.close)
-        return Indexer(self.ledger, self.encoder, store)
+        return Indexer(self.ledger, BulkEncoder(self.encoder), store)
 
     @property
     @_once

@@ -9,7 +9,7 @@ import structlog
 
 from ripplewire.models.base import ModelUnavailable
 from ripplewire.models.deberta import skip_unused_positions
-from ripplewire.models.hub import check_tokenizer, first_line, loading_libraries
+from ripplewire.models.hub import check_tokenizer, first_line, has_fast_bfloat16, loading_libraries
 
 log = structlog.get_logger()
 
@@ -50,8 +50,7 @@ class Classifier:
         import torch
         import transformers
 
-        # bfloat16 is over twice as fast where the CPU has it, and many times slower where it is emulated.
-        dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+        dtype = torch.bfloat16 if has_fast_bfloat16() else torch.float32
         loader = getattr(transformers, self._auto_class)
         model = loader.from_pretrained(self.name, dtype=dtype, local_files_only=local_files_only)
         skip_unused_positions(model)

@@ -26,5 +26,12 @@ def check_tokenizer(tokenizer: Any) -> None:
         raise OSError("its tokenizer's files are missing")
 
 
+def has_fast_bfloat16() -> bool:
+    """Where the CPU only emulates it, it is many times slower than float32."""
+    import torch
+
+    return bool(torch.cpu._is_avx512_bf16_supported())
+
+
 def first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ripplewire.core import Core
 from ripplewire.index.base import Encoder
 from ripplewire.index.edge import EdgeStore
+from ripplewire.index.encoder import BulkEncoder
 from ripplewire.index.indexer import Indexer
 from ripplewire.measuring.bench.rig import Figures, made_up_events, private_settings, scaled, seconds_of
 
@@ -28,13 +29,13 @@ class _Noting:
 
 
 def measure(folder: Path, redis_url: str, scale: float) -> Figures:
-    """The baseline encodes exactly the texts that the indexer did. They take turns, as a machine's speed drifts."""
+    """The baseline encodes the same texts in float32. They take turns, as a machine's speed drifts."""
     count = scaled(10_000, scale)
     ours = alone = 0.0
     with closing(Core(private_settings(folder, redis_url))) as core, closing(EdgeStore(folder / "index")) as store:
         core.ledger.record(made_up_events(count))
         core.encoder.encode(["warm up"] * 64)
-        noting = _Noting(core.encoder)
+        noting = _Noting(BulkEncoder(core.encoder))
         indexer = Indexer(core.ledger, noting, store)
         while indexer.position() < count:
             ours += seconds_of(indexer.step)
