@@ -16,7 +16,7 @@ from kombu.transport.redis import Channel
 from faults.form import FORM
 from ripplewire.cli.main import main
 from ripplewire.core import Core
-from ripplewire.index import indexer
+from ripplewire.index import encoder, indexer
 from ripplewire.ingest import consumer
 from ripplewire.ledger import recording
 from ripplewire.models import tagging
@@ -97,6 +97,7 @@ def replace(owner, name, value):
 
 def shorten_waits():
     replace(Core, "encoder", HashingEncoder())
+    replace(encoder, "BulkEncoder", lambda hashing: hashing)
     replace(tagging, "NameTagger", lambda name: ListTagger(PER=["Bo Lind"], ORG=["Acme"]))
     replace(consumer, "ABANDONED_AFTER_MS", 1_500)
     replace(queue, "LEASE", 2 * SECOND)
