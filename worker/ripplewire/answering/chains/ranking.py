@@ -15,7 +15,7 @@ from ripplewire.language.wording import QUESTION_WORDS, TELLING_QUESTION_WORDS, 
 
 Chains = NDArray[np.intp]  # one chain a row; a step is twice its relation's index, plus 1 if it is inverse
 
-# Log odds, fitted on development questions. docs/answering.md says what each stands for.
+# Log odds, fitted on development questions. `Fit.features` and `name_features` say what each stands for.
 WEIGHTS: Mapping[str, float] = {
     "explained": 0.32,
     "explained_in_order": 2.04,
