@@ -7,7 +7,7 @@ demo: install
 
 test:
 	@deploy/bootstrap --dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint:
 	@deploy/bootstrap --dev

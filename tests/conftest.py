@@ -12,6 +12,13 @@ from support.servers import PostgresServer, RedisServer
 from support.service import RunningService
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A folder's tests share their servers, so `make test` gives each folder to one of its processes."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_settings(tmp_path_factory):
     """No test may find the developer's own data or servers."""
