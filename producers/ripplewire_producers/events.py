@@ -124,9 +124,14 @@ def check_period(event: Event, start_micros: int) -> None:
 
 def dump_event(raw: object) -> str:
     """JSON that parses as `raw` does. Numbers keep their spelling, and dates become ISO 8601 text."""
-    if isinstance(raw, Mapping):
+    if not is_all_text(raw) and isinstance(raw, Mapping):
         raw = {name: _portable(name, value) for name, value in raw.items()}
     return _dump(raw)
+
+
+def is_all_text(raw: object) -> bool:
+    """Most events are, and need no conversion."""
+    return type(raw) is dict and set(map(type, raw.values())) == {str}
 
 
 def _portable(name: object, value: object) -> object:

@@ -20,6 +20,8 @@ EVENT_BYTES = 256_000
 REQUEST_BYTES = 16_000_000
 REQUEST_VALUES = 1_000_000
 EVENTS_PER_REQUEST = 10_000
+# What our own clients send. The server passes a request on in parts, and checks one while the last is recorded.
+EVENTS_SENT_TOGETHER = 5_000
 SNAPSHOT_BYTES = 200_000_000
 SNAPSHOT_VALUES = 2_000_000
 BACKLOG_EVENTS = 1_000_000

@@ -12,7 +12,7 @@ Events = Mapping[str, Any] | Iterable[object]
 
 # By name, so that pandas need not be installed.
 _NO_VALUE = ("NAType", "NaTType")
-_USUAL = (str, int, type(None))
+_USUAL = frozenset({str, int, type(None)})
 _KEPT = (str, int, float, Decimal, date, Mapping, list, bytes)
 
 
@@ -23,7 +23,7 @@ def plain_events(events: Events) -> Iterator[object]:
     elif isinstance(events, Mapping | str | bytes) or not isinstance(events, Iterable):
         events = [events]
     for event in events:
-        if isinstance(event, Mapping) and not all(type(value) in _USUAL for value in event.values()):
+        if isinstance(event, Mapping) and not _USUAL.issuperset(map(type, event.values())):
             yield {name: _plain(value) for name, value in event.items()}
         else:
             yield event

@@ -19,7 +19,7 @@ from ripplewire_producers.plain import Events, plain_events
 from ripplewire_producers.replies import Receipt
 from ripplewire_producers.submissions import first_receipt, submit
 
-_BATCH = 1_000
+_BATCH = 500
 
 
 class Publisher:
@@ -83,7 +83,7 @@ class Publisher:
                     item = submit(raw, self._zone, sent_by)
                     fields = stream.encode_entry(raw, item, self._zone_name)
                     if reply_token:
-                        fields["reply"] = f"{reply_token}:{len(receipts)}"
+                        fields[b"reply"] = f"{reply_token}:{len(receipts)}".encode()
                     pipeline.xadd(stream.STREAM, fields)  # type: ignore[arg-type]
                     receipts.append(first_receipt(item, is_last=not wait))
                 pipeline.execute()

@@ -44,18 +44,18 @@ def connect(url: str) -> redis.Redis:
         raise InvalidInput("redis_url", str(error)) from None
 
 
-def encode_entry(raw: object, item: Submission | Rejection, zone: str) -> dict[str, str | bytes | int]:
-    fields: dict[str, str | bytes | int]
+def encode_entry(raw: object, item: Submission | Rejection, zone: str) -> dict[bytes, bytes]:
+    """As bytes, since redis-py takes far longer to convert text."""
     if isinstance(item, Rejection):
-        fields = {"event": item.payload, "refused": json.dumps(item[1:6])}
-        if item.stamp:
-            fields["stamp"] = item.stamp
+        fields = {b"event": item.payload, b"refused": json.dumps(item[1:6]).encode()}
     else:
-        fields = {"event": dump_event(raw), "id": item.event.id or "", "stamp": item.stamp}
+        fields = {b"event": dump_event(raw).encode(), b"id": (item.event.id or "").encode()}
         if zone != "UTC":
-            fields["zone"] = zone
+            fields[b"zone"] = zone.encode()
+    if item.stamp:
+        fields[b"stamp"] = b"%d" % item.stamp
     if item.sent_by:
-        fields["by"] = item.sent_by
+        fields[b"by"] = item.sent_by.encode()
     return fields
 
 

@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from copy import deepcopy
 from itertools import product
 
 import pytest
@@ -14,6 +15,7 @@ from ripplewire.index.edge import EdgeStore
 from ripplewire.index.indexer import Indexer
 from ripplewire.ledger.diff import diff
 from ripplewire.ledger.history import history
+from ripplewire.ledger.receipts import annotate
 from ripplewire.ledger.topics import Topic
 from support.encoders import FlatEncoder
 from support.naive_rules import IDS, NAMES, RELATIONS, YEARS, NaiveLedger, histories, record, ruled_histories
@@ -101,18 +103,34 @@ def written_keys(events, sides):
 
 
 @with_and_without_rules
+@seed(2026)
+@examples(40)
+@given(data=st.data())
+def test_the_receipts_that_screening_passes_over_need_no_remark(shared_ledger, strategy, data):
+    namespace = uuid.uuid4().hex
+    events = [event | {"namespace": namespace} for event in data.draw(strategy())]
+    screened = [receipt for receipt in shared_ledger.record(events) if receipt.status == "recorded"]
+    unscreened = deepcopy(screened)
+    shared_ledger.explain(screened)
+    annotate(shared_ledger.snapshot(namespace), unscreened)
+    assert screened == unscreened
+
+
+@with_and_without_rules
 def test_the_index_filter_passes_exactly_the_versions_that_hold(ledger, tmp_path, strategy, monkeypatch):
     monkeypatch.setattr(validity, "_LONG_ROSTER", 1)
+    monkeypatch.setattr("ripplewire.index.indexer.BATCH", 3)
     indexer = Indexer(ledger, FlatEncoder(), EdgeStore(tmp_path / "index"))
 
     @seed(2026)
     @examples(15)
-    @given(strategy(), st.integers(1, 4))
+    @given(strategy(), st.integers(1, 8))
     def check(events, step):
         namespace, recorded = uuid.uuid4().hex, []
         for first in range(0, len(events), step):
             recorded += record(ledger, events[first : first + step], namespace)
-            indexer.step()
+            while indexer.look_ahead() or indexer.step():
+                pass
         naive = NaiveLedger(recorded)
         for year in YEARS:
             snapshot = ledger.snapshot(namespace, year)

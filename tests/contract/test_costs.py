@@ -1,33 +1,16 @@
 """What a read fetches from the database goes by what it returns, not by the history behind it."""
 
 import random
-from contextlib import contextmanager
 
 from ripplewire.ledger import refs, undo
 from ripplewire.ledger.edits import edits_page
 from ripplewire.ledger.reads import diff_page
 from ripplewire.ledger.recent import Filter
 from ripplewire.ledger.topics import Topic
+from support.fetches import fetches
 from support.watching import in_days, random_event
 
 MANY = 600
-
-
-@contextmanager
-def fetches(ledger):
-    """The number of rows of each statement."""
-    counts, rows = [], ledger.database.rows
-
-    def counting(*arguments):
-        found = rows(*arguments)
-        counts.append(len(found))
-        return found
-
-    ledger.database.rows = counting
-    try:
-        yield counts
-    finally:
-        del ledger.database.rows
 
 
 def record_owners(ledger, namespace, owner, count=MANY):

@@ -3,13 +3,13 @@
 import uuid
 
 import pytest
-from sqlalchemy import event
 
 from ripplewire.answering.querying import limits
 from ripplewire.answering.querying.executor import run_query
 from ripplewire.answering.querying.reader import Reader
 from ripplewire_producers.errors import InvalidInput
 from ripplewire_producers.moments import Moment
+from support.fetches import fetches
 from support.queries import fact, give, query, year
 
 NOW = "2026-06-01"
@@ -300,18 +300,12 @@ def test_a_join_reads_in_bulk_and_a_shared_reader_reads_once(shared_ledger, name
     firms = [{"subject": f"Firm {number}", "subject_id": f"F{number}"} for number in range(300)]
     events = [said("", *pair) | firm for firm in firms for pair in (("sector", "Energy"), ("CEO", firm["subject_id"]))]
     snapshot = recorded(shared_ledger, [*events, {"op": "alias", "subject": "Energy", "object": "Power"}], namespace)
-    reader, statements = Reader(snapshot), []
+    reader = Reader(snapshot)
     bosses = query("?x", fact("?c", "sector", "Power"), fact("?c", "CEO", "?x"))
 
-    def count(*_):
-        statements.append(1)
-
-    event.listen(shared_ledger.database.engine, "before_cursor_execute", count)
-    try:
+    with fetches(shared_ledger) as statements:
         assert run_query(snapshot, bosses, reader=reader).answer.total == 300
         first_time = len(statements)
         assert run_query(snapshot, bosses, reader=reader).answer.total == 300
-    finally:
-        event.remove(shared_ledger.database.engine, "before_cursor_execute", count)
     assert 0 < first_time < 60
     assert len(statements) == first_time

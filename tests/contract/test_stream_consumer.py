@@ -8,7 +8,9 @@ import pytest
 from ripplewire.ingest import consumer as consuming
 from ripplewire.ingest.consumer import GROUP, Consumer
 from ripplewire.ledger.ledger import Ledger
+from ripplewire.questions.queue import QuestionQueue
 from ripplewire_producers import BacklogFull, Publisher, Unavailable
+from ripplewire_producers.replies import QuestionRequest
 from ripplewire_producers.stream import STREAM, connect
 from support.waiting import eventually
 
@@ -100,3 +102,15 @@ def test_an_event_is_accepted_only_if_redis_has_it(redis_server):
         publisher.publish(price(2))
     redis_server.start()
     assert connect(redis_server.url).xlen(STREAM) == 1
+
+
+@pytest.mark.parametrize(("is_asked", "recorded"), [(False, 1_200), (True, 500)])
+def test_a_backlog_leaves_room_for_questions_while_any_are_asked(redis_server, stream, ledger, is_asked, recorded):
+    questions = QuestionQueue(ledger.database, 10)
+    consumer = Consumer(stream, ledger.database, "test", others_write=questions.is_in_use)
+    consumer.step(1)
+    Publisher(redis_server.url).publish(map(price, range(1_200)))
+    if is_asked:
+        questions.submit([QuestionRequest(question="What is the price of tea?")])
+    consumer.step(1)
+    assert ledger.head() == recorded

@@ -123,8 +123,7 @@ def test_an_event_survives_being_written_out_again():
 def test_the_stream_carries_exactly_what_the_publisher_settled(raw):
     item = submit(raw, BERLIN, "desk")
     fields = encode_entry(raw, item, "Europe/Berlin")
-    wire = {name.encode(): value if isinstance(value, bytes) else str(value).encode() for name, value in fields.items()}
-    assert decode_entry(Entry(b"1-0", wire)) == item
+    assert decode_entry(Entry(b"1-0", fields)) == item
 
 
 @pytest.mark.parametrize(

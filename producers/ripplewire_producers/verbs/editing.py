@@ -6,8 +6,8 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from ripplewire_producers.errors import InvalidInput
-from ripplewire_producers.events import dump_event
-from ripplewire_producers.limits import EVENT_BYTES, REQUEST_BYTES, REQUEST_VALUES
+from ripplewire_producers.events import dump_event, is_all_text
+from ripplewire_producers.limits import EVENT_BYTES, EVENTS_SENT_TOGETHER, REQUEST_BYTES, REQUEST_VALUES
 from ripplewire_producers.moments import When
 from ripplewire_producers.plain import Events, plain_events
 from ripplewire_producers.replies import Receipt, Refusal, Undo
@@ -16,7 +16,6 @@ from ripplewire_producers.submissions import Rejection, first_receipt, new_id, r
 from ripplewire_producers.verbs.calling import Calling, segment
 from ripplewire_producers.verbs.steps import Steps, verb
 
-_BATCH = 1_000
 _JSON_VALUES = (str, int, float, type(None), Decimal, date, Mapping, list, tuple)
 
 
@@ -99,7 +98,7 @@ def _batches(events: Iterable[object]) -> Iterator[list[str | Rejection]]:
         document = item if isinstance(item, str) else ""
         length, own_values = len(document), _most_values(document)
         is_full = size + length > REQUEST_BYTES // 2 or values + own_values > REQUEST_VALUES
-        if batch and (len(batch) == _BATCH or is_full):
+        if batch and (len(batch) == EVENTS_SENT_TOGETHER or is_full):
             yield batch
             batch, size, values = [], 0, 0
         batch.append(item)
@@ -112,7 +111,7 @@ def _batches(events: Iterable[object]) -> Iterator[list[str | Rejection]]:
 def _document(event: object) -> str | Rejection:
     """The event as JSON. What JSON cannot carry is rejected here, or it would arrive as some text and be recorded."""
     values = event.values() if isinstance(event, Mapping) else [event]
-    if not all(isinstance(value, _JSON_VALUES) for value in values):
+    if not is_all_text(event) and not all(isinstance(value, _JSON_VALUES) for value in values):
         checked = submit(event, UTC)
         if isinstance(checked, Rejection):
             return checked

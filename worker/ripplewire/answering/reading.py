@@ -183,7 +183,7 @@ def _dates(text: str, tokens: list[Token], stored: list[Mention], snapshot: Snap
 
 def _without_ids(text: str, snapshot: Snapshot) -> tuple[str, dict[str, str]]:
     chosen_ids = {}
-    for mention in _names_in(text, snapshot)[1]:
+    for mention in _names_in(text, snapshot)[1] if snapshot.log.features.pairings else ():
         for entity_id in _namesakes(mention.text, snapshot):
             given = re.compile(rf" ?[(\[]?(?:(?:with )?id:? )?(?<![\w-]){re.escape(entity_id)}(?![\w-])[)\]]?")
             if entity_id.casefold() not in mention.text.casefold() and given.search(text):

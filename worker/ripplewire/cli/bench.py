@@ -17,13 +17,17 @@ app = typer.Typer()
 
 _BENCHMARKS = {
     "ingest": "ingest:throughput",
+    "publish": "load:publishing",
     "latency": "ingest:latency",
+    "read": "ingest:reading",
     "versions": "ingest:versions",
     "growth": "ingest:growth",
     "index": "indexing:measure",
+    "searchable": "load:searchable",
     "roster": "indexing:roster",
     "search": "searching:measure",
     "cached": "questions:cached",
+    "crowded": "load:crowded",
     "watches": "watches:measure",
     "snapshots": "snapshots:measure",
     "costs": "costs:reads",

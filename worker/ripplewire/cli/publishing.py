@@ -5,6 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from ripplewire.cli.output import complain, counted, note, print_json, print_table, progress_bar, say
@@ -12,6 +13,7 @@ from ripplewire.cli.views import describe_superseded
 from ripplewire_producers.batching import batched
 from ripplewire_producers.errors import RipplewireError
 from ripplewire_producers.events import RULE_FIELDS, event_fields
+from ripplewire_producers.limits import EVENTS_SENT_TOGETHER
 from ripplewire_producers.moments import time_zone
 from ripplewire_producers.sources.files.content import open_content
 from ripplewire_producers.sources.files.reading import EventFile, FileOptions, RepeatedId
@@ -22,7 +24,6 @@ if TYPE_CHECKING:
     from ripplewire_producers.client import Client
     from ripplewire_producers.replies import Receipt
 
-_BATCH = 1_000
 _PROBE_SECONDS = 2
 _PROBLEMS_SHOWN = 100
 _IDLE_SHOWN = 10
@@ -59,10 +60,15 @@ class _FileRun(ABC):
         try:
             with open_content(path) as content, progress_bar() as bar:
                 file, task = EventFile(content, self._options), bar.add_task(name, total=100)
-                for rows in batched(file.rows(), _BATCH):
-                    self._take(name, rows)
-                    summary["rows"] += len(rows)
-                    bar.update(task, completed=int(content.fraction_read() * 100))
+                batches = ((rows, content.fraction_read()) for rows in batched(file.rows(), EVENTS_SENT_TOGETHER))
+                with ThreadPoolExecutor(1) as reader:  # It reads the next batch while this one is recorded.
+                    upcoming = reader.submit(next, batches, None)
+                    while batch := upcoming.result():
+                        upcoming = reader.submit(next, batches, None)
+                        rows, fraction_read = batch
+                        self._take(name, rows)
+                        summary["rows"] += len(rows)
+                        bar.update(task, completed=int(fraction_read * 100))
                 bar.update(task, completed=100)
         except UnreadableFile as error:
             summary["error"] = str(error)

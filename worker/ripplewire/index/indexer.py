@@ -12,7 +12,7 @@ from ripplewire.index.base import Encoder
 from ripplewire.index.keywords import RARE, Hits, joined, words_of
 from ripplewire.index.parking import Parking, parked_positions
 from ripplewire.index.store import Payload, Point, PointId, Progress, Scope, VectorStore
-from ripplewire.index.validity import touched_versions
+from ripplewire.index.validity import likely_current, touched_versions
 from ripplewire.ledger import refs
 from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.recorded import Recorded
@@ -38,6 +38,7 @@ class Indexer:
         self._parking = Parking(self._marks)
         self._writing = threading.Lock()
         self._has_encoder = False
+        self._looked_up_to = 0
 
     def step(self) -> int:
         """Index the next batch of events, and return how many there were."""
@@ -52,6 +53,26 @@ class Indexer:
             with self._parking.attempt(run, progress.generation) as part:
                 self._advance(progress, part)
             return len(part)
+
+    def look_ahead(self) -> bool:
+        """In a long backlog, embed the next facts that seem to hold. True if there may be more.
+
+        The watermark stays. `step` comes to the same events later, settles their dates, and adds what was left out.
+        """
+        with self._writing:
+            if not (progress := self._usable_progress()) or self.ledger.head() - progress.position <= BATCH:
+                return False
+            if not self._parking.may_look_ahead(progress.position, progress.generation):
+                return False
+            if not (run := self.ledger.after(max(progress.position, self._looked_up_to), BATCH)):
+                return False
+            self.load_encoder()
+            with self._parking.looking_ahead(run[-1].position, progress.generation):
+                for snapshot, versions in likely_current(self.ledger, run):
+                    self._store({event.position: _guessed_point(snapshot, event, until) for event, until in versions})
+                self.store.commit(progress)
+            self._looked_up_to = run[-1].position
+            return len(run) == BATCH
 
     def load_encoder(self) -> None:
         if not self._has_encoder:
@@ -92,6 +113,7 @@ class Indexer:
     def _start_again(self, generation: int) -> Progress:
         if old := self.store.progress():
             log.info("rebuilding the index", encoder=self.encoder.name, previous_encoder=old.encoder)
+        self._looked_up_to = 0
         self.store.reset(self.encoder.encode(["dimensions"]).shape[1])
         return Progress(self.encoder.name, generation, has_words=True)
 
@@ -142,6 +164,12 @@ def _version_point(snapshot: Snapshot, event: Recorded, until: int) -> tuple[str
     validity = {"start": event.valid_from, "until": until, "changed": snapshot.position}
     payload = {"kind": "version", "namespace": event.namespace, "position": event.position, **validity}
     return f"{subject} {event.relation} {value}", payload | {"words": words_of(subject, value)}
+
+
+def _guessed_point(snapshot: Snapshot, event: Recorded, until: int) -> tuple[str, Payload]:
+    """Dated before every settled payload, which a shared store would otherwise refuse as late."""
+    text, payload = _version_point(snapshot, event, until)
+    return text, payload | {"changed": 0}
 
 
 def _names(event: Recorded) -> list[str]:

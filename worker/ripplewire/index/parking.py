@@ -1,7 +1,7 @@
 """Finds the event that crashes indexing every time, and leaves it out, so that it holds up no other."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import structlog
 
@@ -28,6 +28,13 @@ class Parking:
     def __init__(self, marks: Marks) -> None:
         self._marks = marks
         self._is_wary = True
+
+    def may_look_ahead(self, indexed: int, generation: int) -> bool:
+        """Not after a look ahead has crashed, until `attempt` has been through the events that it read."""
+        return self._marks.get(_name(generation, "ahead")) <= indexed
+
+    def looking_ahead(self, until: int, generation: int) -> AbstractContextManager[None]:
+        return self._noted(_name(generation, "ahead"), until)
 
     @contextmanager
     def attempt(self, run: Sequence[Recorded], generation: int) -> Iterator[Sequence[Recorded]]:

@@ -10,8 +10,10 @@ from sqlalchemy import bindparam
 from ripplewire.ledger.effects import effects_of, regrouped_events
 from ripplewire.ledger.history import spans_of
 from ripplewire.ledger.inverse_effects import across_inverses
+from ripplewire.ledger.ledger import Ledger
 from ripplewire.ledger.log import EARLIEST, EVENTS, LATEST, just_after
 from ripplewire.ledger.recorded import Recorded
+from ripplewire.ledger.screening import screen
 from ripplewire.ledger.snapshot import Key, Snapshot, until_cleared
 from ripplewire.ledger.tables import events
 from ripplewire_producers.batching import batched
@@ -36,6 +38,18 @@ def touched_versions(
         versions = {event.position: event for event in batch}.values()
         ends = {p: span.until.micros if span.until else FOREVER for p, span in spans_of(after, versions).items()}
         yield [(event, ends.get(event.position, NEVER)) for event in versions]
+
+
+def likely_current(ledger: Ledger, run: Sequence[Recorded]) -> Iterator[tuple[Snapshot, list[tuple[Recorded, int]]]]:
+    """For each namespace, (version, until) for each key's last version, and for each that only adds a value.
+
+    It is a guess that needs no fold, and so costs the same however long the histories are.
+    """
+    for namespace, screened in screen(ledger.database, {event.position for event in run}).items():
+        snapshot = ledger.snapshot(namespace)
+        stating = (event for event in run if event.namespace == namespace and event.states_a_value)
+        likely = (e for e in stating if e.position in screened.untouched or snapshot.rules.acting(e).op == "add")
+        yield snapshot, [(event, event.expiry.micros if event.expiry else FOREVER) for event in likely]
 
 
 def _touched(run: Sequence[Recorded], before: Snapshot, after: Snapshot) -> Iterator[Recorded]:

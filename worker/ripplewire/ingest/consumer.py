@@ -4,7 +4,7 @@ import json
 import logging
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import redis
@@ -23,6 +23,8 @@ GROUP = "ledger"
 BATCH = 5_000
 # SQLite's commit writes each index page that it touched, whole. In a large ledger, only large batches share pages.
 _SQLITE_BATCH = 50_000
+# SQLite has one writer at a time, and a question is written three times.
+_SHARING_BATCH = 500
 _FIRST_READ = 200
 _BATCH_BYTES = 16_000_000
 # Recording is idempotent, so taking over a slow worker's batch too early does no harm.
@@ -38,10 +40,14 @@ def largest_batch(database: Database) -> int:
 
 
 class Consumer:
-    def __init__(self, client: redis.Redis, database: Database, name: str) -> None:
+    def __init__(
+        self, client: redis.Redis, database: Database, name: str, others_write: Callable[[], bool] = lambda: False
+    ) -> None:
+        """While `others_write`, batches on SQLite stay small."""
         self._redis = client
         self._database = database
         self._name = name
+        self._others_write = others_write
         self._next_recovery = 0.0
         self._largest_batch = largest_batch(database)
 
@@ -66,7 +72,7 @@ class Consumer:
     def _read_batch(self, block_ms: int) -> list[Entry]:
         """Large only while there is a backlog of small events, so that memory stays flat whatever is sent."""
         entries: list[Entry] = []
-        count, size = _FIRST_READ, 0
+        count, size, largest = _FIRST_READ, 0, self._largest_batch
         while count > 0:
             block = None if entries else block_ms
             reply = self._redis.xreadgroup(GROUP, self._name, {STREAM: ">"}, count=count, block=block)
@@ -74,10 +80,18 @@ class Consumer:
             entries += read
             if len(read) < count:
                 break
+            if len(entries) == _FIRST_READ and self._must_leave_room():
+                largest = _SHARING_BATCH
             size += sum(len(entry.fields.get(b"event", b"")) for entry in read)
             fitting = (_BATCH_BYTES - size) * len(entries) // (size + 1)
-            count = min(BATCH, self._largest_batch - len(entries), fitting)
+            count = min(BATCH, largest - len(entries), fitting)
         return entries
+
+    def _must_leave_room(self) -> bool:
+        try:
+            return self._database.is_sqlite and self._others_write()
+        except DatabaseUnavailable:
+            return False  # Recording will meet it too, and hand the entries back.
 
     def _recover_abandoned(self) -> int:
         if time.monotonic() < self._next_recovery:

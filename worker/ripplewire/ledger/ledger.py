@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, tzinfo
+from functools import lru_cache
 
 from sqlalchemy import bindparam, func, select
 
 from ripplewire.ledger.clock import Clock
-from ripplewire.ledger.log import Log
+from ripplewire.ledger.log import Log, features_of
 from ripplewire.ledger.recall import Recall
 from ripplewire.ledger.receipts import annotate
 from ripplewire.ledger.recorded import Recorded
 from ripplewire.ledger.recording import HEAD, record
 from ripplewire.ledger.refusals import Refusals
+from ripplewire.ledger.screening import screen
 from ripplewire.ledger.snapshot import Snapshot
 from ripplewire.ledger.tables import events, tallies
 from ripplewire.storage.database import Database
@@ -24,10 +26,10 @@ from ripplewire_producers.submissions import first_receipt, submit
 from ripplewire_producers.text import check_storable
 
 _BATCH = 2_000
+_NAMESPACES_REMEMBERED = 256
 _AFTER = (
     select(events).where(events.c.position > bindparam("after")).order_by(events.c.position).limit(bindparam("limit"))
 )
-_AT_POSITIONS = select(events).where(events.c.position.in_(bindparam("positions", expanding=True)))
 
 
 class Ledger:
@@ -39,6 +41,8 @@ class Ledger:
         self.clock = Clock(database)
         self.recall = Recall(database)
         self.refusals = Refusals(database)
+        # They can change only when the head moves.
+        self._features = lru_cache(_NAMESPACES_REMEMBERED)(lambda namespace, head: features_of(database, namespace))
 
     @classmethod
     def open(cls, url: str, zone: tzinfo = UTC) -> "Ledger":
@@ -58,9 +62,10 @@ class Ledger:
     def explain(self, receipts: Sequence[Receipt]) -> None:
         """Say on their receipts which recorded events do nothing, or no longer hold."""
         for batch in batched((receipt for receipt in receipts if receipt.position and not receipt.refused), _BATCH):
-            rows = self.database.rows(_AT_POSITIONS, {"positions": [receipt.position for receipt in batch]})
-            for namespace in {row.namespace for row in rows}:
-                annotate(self.snapshot(namespace), batch)
+            for namespace, screened in screen(self.database, {receipt.position or 0 for receipt in batch}).items():
+                snapshot = self.snapshot(namespace)
+                wanted = screened.worth_a_look(snapshot)
+                annotate(snapshot, [receipt for receipt in batch if receipt.position in wanted])
 
     def head(self) -> int:
         """The last position. Positions count from 1 with no gaps, across all namespaces."""
@@ -91,6 +96,7 @@ class Ledger:
             instant = parse_moment(at, self.zone, "at").micros
         position = head if position is None else min(position, head)
         log = Log(self.database, check_storable("namespace", namespace), position, steps, withdrawn)
+        log.features = self._features(namespace, head)
         return Snapshot(log, instant, self.zone)
 
     def after(self, position: int, limit: int = _BATCH) -> list[Recorded]:

@@ -82,6 +82,7 @@ _FEATURES = select(
     exists().where(events.c.namespace == bindparam("namespace"), events.c.subject_ref == literal_column(f"'{RULE}'")),
 )
 _ORDER = (events.c.valid_from, events.c.rank, events.c.time, events.c.source, events.c.event_id)
+_BOUNDS = [f"order_{index}" for index in range(len(_ORDER))]
 
 
 class Features(NamedTuple):
@@ -92,6 +93,10 @@ class Features(NamedTuple):
     rules: bool
 
 
+def features_of(database: Database, namespace: str) -> Features:
+    return Features._make(database.rows(_FEATURES, {"namespace": namespace})[0])
+
+
 def just_after(instant: int) -> Order:
     """A place in a timeline that follows every event of `instant`, and precedes every later one."""
     return instant, 2, 0, "", ""
@@ -99,7 +104,7 @@ def just_after(instant: int) -> Order:
 
 @cache
 def _timeline_page(backwards: bool, of_one_source: bool, may_skip_retracted: bool) -> Select[*tuple[Any, ...]]:
-    bounds = [bindparam(f"order_{index}", type_=column.type) for index, column in enumerate(_ORDER)]
+    bounds = [bindparam(name, type_=column.type) for name, column in zip(_BOUNDS, _ORDER, strict=True)]
     # The short comparison is the one that the index can seek to; the full one settles ties.
     short, short_bound, full, full_bound = tuple_(*_ORDER[:3]), tuple_(*bounds[:3]), tuple_(*_ORDER), tuple_(*bounds)
     conditions: list[ColumnElement[bool]] = [
@@ -144,7 +149,7 @@ class Log:
 
     @cached_property
     def features(self) -> Features:
-        return Features._make(self.rows(_FEATURES)[0])
+        return features_of(self.database, self.namespace)
 
     def count(self, source: str | None = None) -> int:
         """Events of the namespace, later ones too."""
@@ -229,6 +234,8 @@ class Log:
             # The index has an event whose stamp is corrected in the wrong place.
             strands = [(event for event in strand if self.steps.corrected(event) is event) for strand in strands]
             strands += (past(self._restamped(ref, key, source), start, backwards) for ref, key in keys)
+        if len(strands) == 1:
+            return strands[0]
         return heapq.merge(*strands, key=lambda event: event.order, reverse=backwards)
 
     def simultaneous_from_others(
@@ -257,7 +264,7 @@ class Log:
         key = {"subject_ref": subject_ref, "relation_key": relation_key, "source": source}
         limit = _FIRST_PAGE
         while True:
-            bounds = {f"order_{index}": part for index, part in enumerate(start)}
+            bounds = dict(zip(_BOUNDS, start, strict=True))
             page = self._fetch_stored(statement, limit=limit, **key, **bounds)
             yield from page
             if len(page) < limit:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from typing import Any, Literal
 
 from sqlalchemy import Select, bindparam, or_, select, tuple_
@@ -243,7 +243,7 @@ class Snapshot:
                     first_key, after = page[-1].relation_key or "", page[-1].position
 
     def state_of(self, key: Key) -> KeyState:
-        earlier = self.events_before(key, self.at_micros)
+        earlier, later = self._around_the_instant(key)
         deciding = list(until_cleared(earlier))
         if not deciding:
             return KeyState("unknown")
@@ -253,11 +253,20 @@ class Snapshot:
         held = timeline.held_at(self.at_micros)
         if not held:
             return KeyState("vacant", relation=deciding[0].relation)
-        ends = timeline.ends_of(held, self.events_after(key, self.at_micros))
+        ends = timeline.ends_of(held, later)
         facts = [
             self.fact(span.event, ends[value], self.claims(key, span.event, earlier)) for value, span in held.items()
         ]
         return KeyState("held", facts, deciding[0].relation)
+
+    def _around_the_instant(self, key: Key) -> tuple[Iterator[Recorded], Iterable[Recorded]]:
+        """`events_before` and `events_after`. Usually the key's last event is past, and one statement gives both."""
+        if not self.rules:
+            latest_first = self.events_before(key, LATEST)
+            last = list(islice(latest_first, 1))
+            if not last or last[0].valid_from <= self.at_micros:
+                return chain(last, latest_first), ()
+        return self.events_before(key, self.at_micros), self.events_after(key, self.at_micros)
 
     def claims(self, key: Key, event: Recorded, earlier: Iterable[Recorded]) -> list[Claim]:
         """What disputes the event. `earlier` is what precedes it in its key's timeline, latest first."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import Select, delete, func, select
+from sqlalchemy import bindparam, delete, func, select
 
 from ripplewire.models.base import Prompt
 from ripplewire.questions.tables import questions
@@ -23,6 +23,16 @@ _CHAT = "chat"
 _MESSAGE_KEPT = 500  # characters
 # Batches go first on one turn in this many, so that a flood of single questions cannot stop them.
 _BATCH_TURN = 8
+_WITH_IDS = select(questions).where(questions.c.id.in_(bindparam("ids", expanding=True)))
+_KNOWN_IDS = _WITH_IDS.with_only_columns(questions.c.id)
+_LATELY = 10 * SECOND
+_ANY_SINCE = (
+    select(questions.c.status)
+    .where(questions.c.status.in_(("queued", "running", *FINAL)), questions.c.due_at > bindparam("since"))
+    .limit(1)
+)
+_WAITING = select(questions.c.status).where(questions.c.status == "queued").limit(bindparam("most"))
+_COUNT_WAITING = select(func.count()).select_from(_WAITING.subquery())
 
 
 class QuestionQueue(LeasedQueue):
@@ -36,13 +46,16 @@ class QuestionQueue(LeasedQueue):
         self._backlog_limit = backlog_limit
         self._turns = 0
         self._last_namespace = {False: "", True: ""}  # by `in_batch`
+        is_next = (questions.c.in_batch == bindparam("of_batches")) & (questions.c.namespace > bindparam("after"))
+        self._next_namespace = self._turn(self._claimable.where(is_next).order_by(*questions.c["namespace", "due_at"]))
+        self._insertion = database.insert(questions).on_conflict_do_nothing()
 
     def submit(
         self, requests: Sequence[QuestionRequest], ids: Sequence[str] | None = None, *, in_batch: bool = False
     ) -> tuple[int, list[Answer]]:
         """How many were new, and all as they stand. An id that is there is left alone, so resending is harmless."""
         ids = ids or [new_id() for _ in requests]
-        known = {row.id for row in self._database.rows(select(questions.c.id).where(questions.c.id.in_(ids)))}
+        known = {row.id for row in self._database.rows(_KNOWN_IDS, {"ids": list(ids)})}
         first = now_micros() - len(ids)
         rows = [
             _new_row(question_id, request, asked_at=first + index) | {"in_batch": in_batch}
@@ -70,8 +83,7 @@ class QuestionQueue(LeasedQueue):
         return self.get_many([question_id])[0]
 
     def get_many(self, ids: Sequence[str]) -> list[Answer]:
-        query = select(questions).where(questions.c.id.in_([storable(question_id) for question_id in ids]))
-        rows = {row.id: row for row in self._database.rows(query)}
+        rows = {row.id: row for row in self._database.rows(_WITH_IDS, {"ids": list(map(storable, ids))})}
         if missing := [question_id for question_id in ids if question_id not in rows]:
             raise NotFound(f"there is no question with the id {storable(missing[0])[:100]}")
         return [as_answer(rows[question_id]) for question_id in ids]
@@ -122,6 +134,10 @@ class QuestionQueue(LeasedQueue):
         asked_at = self._database.value(select(func.min(questions.c.asked_at)).where(questions.c.status == "queued"))
         return max(0.0, (now_micros() - asked_at) / SECOND) if asked_at else 0.0
 
+    def is_in_use(self) -> bool:
+        """Whether a question has lately been asked, worked on or finished."""
+        return bool(self._database.rows(_ANY_SINCE, {"since": now_micros() - _LATELY}))
+
     def forget_finished_before(self, micros: int, most: int = 5_000) -> int:
         """One with a ref is kept, to be checked against the ledger."""
         is_old = questions.c.status.in_(FINAL) & (questions.c.due_at < micros)
@@ -132,18 +148,13 @@ class QuestionQueue(LeasedQueue):
     def is_urgent(self, item: Item) -> bool:
         return not item.in_batch
 
-    def _take_next(self, due: Select[Any], claim: str, only_urgent: bool) -> Item | None:
+    def _take_next(self, wanted: dict[str, Any], only_urgent: bool) -> Item | None:
         kinds = [False] if only_urgent else [False, True]
         if self._turns % _BATCH_TURN == _BATCH_TURN - 1:
             kinds.reverse()
-        by_namespace = due.order_by(None).order_by(questions.c.namespace, questions.c.due_at).limit(1)
         for in_batch in kinds:
-            of_kind = by_namespace.where(questions.c.in_batch == in_batch)
-            if not self._database.rows(of_kind):
-                continue
-            later = of_kind.where(questions.c.namespace > self._last_namespace[in_batch])
-            for first in (later, of_kind) if self._database.rows(later) else (of_kind,):
-                if item := self._take(first, claim):
+            for after in (self._last_namespace[in_batch], ""):
+                if item := self._take(self._next_namespace, wanted | {"of_batches": in_batch, "after": after}):
                     self._turns += 1
                     self._last_namespace[in_batch] = item.namespace
                     return item
@@ -153,11 +164,10 @@ class QuestionQueue(LeasedQueue):
         if self._is_full():
             raise BacklogFull(f"{self._backlog_limit:,} questions are waiting, which is the limit; try again soon")
         with self._database.write() as connection:
-            connection.execute(self._database.insert(questions).on_conflict_do_nothing(), rows)
+            connection.execute(self._insertion, rows)
 
     def _is_full(self) -> bool:
-        waiting = select(questions.c.status).where(questions.c.status == "queued").limit(self._backlog_limit)
-        return int(self._database.value(select(func.count()).select_from(waiting.subquery()))) >= self._backlog_limit
+        return int(self._database.value(_COUNT_WAITING, {"most": self._backlog_limit})) >= self._backlog_limit
 
 
 def request_of(item: Item) -> QuestionRequest:

@@ -13,6 +13,7 @@ from sqlalchemy.engine import URL, make_url
 from sqlalchemy.pool import ConnectionPoolEntry
 from sqlmodel import Session
 
+from ripplewire.storage.prepared import PreparedReads
 from ripplewire_producers.errors import InvalidInput, RipplewireError, Unavailable
 
 # Compares by code point on both back ends, as Python does, whatever the server's locale.
@@ -69,6 +70,7 @@ class Database:
             **pool,
         )
         event.listen(self.engine, "connect", _configure_sqlite if self.is_sqlite else _configure_postgresql)
+        self._prepared = PreparedReads(self.engine) if self.is_sqlite else None
 
     @classmethod
     def open(cls, url: str) -> "Database":
@@ -82,6 +84,8 @@ class Database:
         return str(self.url.database) if self.is_sqlite else self.url.render_as_string(hide_password=True)
 
     def close(self) -> None:
+        if self._prepared:
+            self._prepared.close()
         self.engine.dispose()
 
     def read(self) -> AbstractContextManager[Connection]:
@@ -103,10 +107,20 @@ class Database:
         except (exc.DBAPIError, exc.TimeoutError) as error:
             if isinstance(error, exc.IntegrityError | exc.DataError | exc.ProgrammingError):
                 raise
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise DatabaseUnavailable(f"the database {self} is not usable: {cause}") from error
+            raise self._unavailable(error) from error
+
+    def _unavailable(self, error: Exception) -> DatabaseUnavailable:
+        cause = str(getattr(error, "orig", error)).partition("\n")[0]
+        return DatabaseUnavailable(f"the database {self} is not usable: {cause}")
 
     def rows(self, statement: Executable, parameters: dict[str, Any] | None = None) -> Sequence[Row[*tuple[Any, ...]]]:
+        try:
+            if self._prepared and (found := self._prepared.rows(statement, parameters or {})) is not None:
+                return found
+        except (sqlite3.DataError, sqlite3.ProgrammingError):
+            raise
+        except (sqlite3.Error, exc.TimeoutError) as error:
+            raise self._unavailable(error) from error
         with self.read() as connection:
             return connection.execute(statement, parameters).all()
 

@@ -7,9 +7,9 @@ waits again with one more in `crashes`.
 
 import time
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, Table, Update, func, select, update
+from sqlalchemy import Connection, Executable, Row, Select, Table, Update, bindparam, func, select, update
 
 from ripplewire.storage.database import Database
 from ripplewire_producers.batching import batched
@@ -25,6 +25,13 @@ SIGHTINGS = 3
 # No lease or pause is this long, so a time further ahead was written before the clock was put back.
 TOO_FAR_AHEAD = 60 * SECOND
 _REWIND_SECONDS = 10
+
+
+class Turn(NamedTuple):
+    """Whether an item is next in some order, which needs no lock to tell, and the claiming of it."""
+
+    look: Select[Any]
+    take: Executable
 
 
 class LeasedQueue:
@@ -49,21 +56,22 @@ class LeasedQueue:
         else:
             self._is_waiting, self._is_held = self.table.c.claim.is_(None), self.table.c.claim.is_not(None)
             self._waiting, self._held = {}, {}
+        columns = self.table.c
+        self._due = select(columns.id).where(self._is_waiting, columns.due_at <= bindparam("now"))
+        self._claimable = self._due.where(columns.crashes.not_in(bindparam("barred", expanding=True)))
+        self._longest_waiting = self._turn(self._claimable.order_by(columns.due_at))
 
     def count_due(self) -> int:
-        return int(self._database.value(select(func.count()).select_from(self._due().subquery())))
+        return int(self._database.value(select(func.count()).select_from(self._due.subquery()), {"now": now_micros()}))
 
     def crashes_of_next(self, most: int) -> list[int]:
         """For each of the first items that could be claimed now, in order."""
-        query = self._due().with_only_columns(self.table.c.crashes).limit(most)
-        return [row.crashes for row in self._database.rows(query)]
+        query = self._due.with_only_columns(self.table.c.crashes).order_by(self.table.c.due_at).limit(most)
+        return [row.crashes for row in self._database.rows(query, {"now": now_micros()})]
 
     def claim(self, claim: str, barred_crashes: Collection[int] = (), *, only_urgent: bool = False) -> Item | None:
         """Take the next item that is due, and whose count of crashes is not barred."""
-        due = self._due().where(self.table.c.crashes.not_in(barred_crashes))
-        if not self._database.rows(due.limit(1)):
-            return None
-        return self._take_next(due, claim, only_urgent)
+        return self._take_next({"now": now_micros(), "barred": list(barred_crashes), "new_claim": claim}, only_urgent)
 
     def is_urgent(self, item: Item) -> bool:
         """Items that are not urgent leave some of a worker's slots free for those that are."""
@@ -118,15 +126,20 @@ class LeasedQueue:
                 connection.execute(update(self.table).where(self._is_held, columns.claim.in_(dead)).values(crashed))
         self._sightings = sightings
 
-    def _take_next(self, due: Select[Any], claim: str, only_urgent: bool) -> Item | None:
-        """The one that has waited longest."""
-        return self._take(due.limit(1), claim)
+    def _take_next(self, wanted: dict[str, Any], only_urgent: bool) -> Item | None:
+        return self._take(self._longest_waiting, wanted)
 
-    def _take(self, first: Select[Any], claim: str) -> Item | None:
+    def _turn(self, in_order: Select[Any]) -> Turn:
+        first = in_order.limit(1)
         take = update(self.table).where(self.table.c.id == first.with_for_update(skip_locked=True).scalar_subquery())
+        take = take.values(**self._held, claim=bindparam("new_claim"), due_at=bindparam("lease_end"))
+        return Turn(first, take.returning(self.table))
+
+    def _take(self, turn: Turn, wanted: dict[str, Any]) -> Item | None:
+        if not self._database.rows(turn.look, wanted):
+            return None
         with self._database.write(self.lock) as connection:
-            take = take.values(**self._held, claim=claim, due_at=now_micros() + LEASE)
-            return connection.execute(take.returning(self.table)).first()
+            return connection.execute(turn.take, wanted | {"lease_end": now_micros() + LEASE}).first()
 
     def _rewind(self) -> None:
         """After the clock is put back, no item waits for it to catch up."""
@@ -156,10 +169,6 @@ class LeasedQueue:
         was_blamed = (columns.id == item.id) & (columns.crashes > item.crashes)
         connection.execute(update(self.table).where(was_blamed).values(crashes=columns.crashes - 1))
         return False
-
-    def _due(self) -> Select[Any]:
-        columns = self.table.c
-        return select(columns.id).where(self._is_waiting, columns.due_at <= now_micros()).order_by(columns.due_at)
 
     def _update_claimed(self, items: Collection[Item]) -> Update:
         ids, claims = [item.id for item in items], [item.claim for item in items]

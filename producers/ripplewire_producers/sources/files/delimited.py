@@ -34,12 +34,13 @@ def read_cells(text: IO[str], separator: str) -> Iterator[Row]:
     """A stray quote spoils its own line, and does not swallow the rows after it."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
     lines = _Lines(text)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     number = 1
     widest = 0
     while True:
         lines.taken.clear()
         try:
-            cells = next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), None)
+            cells = next(reader, None)
             if cells is None:
                 return
             if len(lines.taken) > 1 and _swallows_rows(lines.taken, cells, separator, widest):

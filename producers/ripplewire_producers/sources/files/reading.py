@@ -221,7 +221,7 @@ class EventFile:
 
     def _settle_dates(self, event: dict[str, Any]) -> InvalidInput | None:
         for name in _DATE_FIELDS:
-            if isinstance(value := event.get(name), str | int | float) and value != "":
+            if name in event and isinstance(value := event[name], str | int | float) and value != "":
                 try:
                     is_open = name == "valid_to" and is_open_end(str(value))
                     event[name] = self._date(str(value), name) if str(value).strip() and not is_open else None

@@ -23,7 +23,7 @@ class NoHeader(UnreadableFile):
 
 def read_table(cell_rows: Iterable[Row], columns: ColumnMap, remark: Callable[[str], None]) -> Iterator[Row]:
     """Each of `cell_rows` holds a list of texts."""
-    rows = (row._replace(value=[cell.strip(_PADDING) for cell in row.value]) for row in cell_rows)
+    rows = (Row(row.line, [cell.strip(_PADDING) for cell in row.value], row.problem, row.sheet) for row in cell_rows)
     rows = (row for row in rows if any(row.value))
     header = _find_header(rows, columns)
     if not header:
@@ -32,17 +32,19 @@ def read_table(cell_rows: Iterable[Row], columns: ColumnMap, remark: Callable[[s
     _describe(header, fields, remark)
     first_name = next(index for index, name in enumerate(header) if name)
     names = [squeezed(cell) for cell in header if cell]
+    has_unnamed = len(names) < len(header)
     for row in rows:
         cells = row.value
         filled = [cell for cell in cells if cell]
         if len(filled) == 1 and filled[0].startswith(("#", "```")) and not row.problem:
             continue
-        if len(filled) == len(names) and all(squeezed(cell) == name for cell, name in zip(filled, names, strict=True)):
+        if len(filled) == len(names) and squeezed(filled[0]) == names[0] and list(map(squeezed, filled)) == names:
             continue  # The header again, where files were joined.
-        if not row.problem and any(cell and not name for name, cell in _past(first_name, header, cells)):
+        may_spill = has_unnamed or len(cells) > len(header)
+        if may_spill and not row.problem and any(cell and not name for name, cell in _past(first_name, header, cells)):
             reason = "the row has more cells than the header; put quotes around a value that holds the separator"
             row = row._replace(problem=InvalidInput(None, reason))
-        yield row._replace(value=_event(header, fields, cells) if not row.problem else " | ".join(cells))
+        yield Row(row.line, " | ".join(cells) if row.problem else _event(header, fields, cells), row.problem, row.sheet)
 
 
 def _past(first: int, header: Sequence[str], cells: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -88,8 +90,8 @@ def _event(header: Sequence[str], fields: Sequence[str], cells: Sequence[str]) -
             extras[name] = cell
         else:
             event[field] = _json_or_text(cell) if field in ("meta", "target") else cell
-    if target := {part: event.pop(f"target_{part}") for part in ("source", "id") if f"target_{part}" in event}:
-        event["target"] = target
+    if "target_source" in event or "target_id" in event:
+        event["target"] = {part: event.pop(f"target_{part}") for part in ("source", "id") if f"target_{part}" in event}
     elif isinstance(event.get("target"), str):
         event["target"] = {"id": event["target"]}
     if event.get("op", "").lower() == "rule":

@@ -4,16 +4,21 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, delete, func, select
+from sqlalchemy import ColumnElement, bindparam, delete, func, select
 
 from ripplewire.answering.demonstrations.demonstration import Demonstration, builtin
 from ripplewire.answering.tables import demonstrations
-from ripplewire.storage.database import Database
+from ripplewire.storage.database import Database, PlainText
 from ripplewire_producers.batching import batched
 from ripplewire_producers.moments import now_micros
 from ripplewire_producers.text import check_storable
 
 Origin = Literal["imported", "few-shot", "zero-shot"]
+
+_VERSION = select(func.count(), func.max(demonstrations.c.added_at)).where(
+    demonstrations.c.namespace == bindparam("namespace"),
+    (bindparam("origin", type_=PlainText) == "all") | (demonstrations.c.origin == bindparam("origin", type_=PlainText)),
+)
 
 
 class Listed(NamedTuple):
@@ -60,8 +65,7 @@ class Pool:
 
     def version(self, origin: str = "all") -> str:
         """Changes whenever the listing does. Equal for all namespaces that have only the built-in ones."""
-        query = select(func.count(), func.max(demonstrations.c.added_at)).where(self._having(origin))
-        count, latest = self._database.rows(query)[0]
+        count, latest = self._database.rows(_VERSION, {"namespace": self._namespace, "origin": origin})[0]
         if not count:
             return "builtin" if origin in ("all", "builtin") else "empty"
         return f"{self._namespace}/{origin}/{count}/{latest}"

@@ -10,6 +10,7 @@ from pathlib import Path
 from ripplewire.core import Core
 from ripplewire.ingest.consumer import GROUP
 from ripplewire.ledger.ledger import Ledger
+from ripplewire.library import Ripplewire
 from ripplewire.measuring.bench import baselines
 from ripplewire.measuring.bench.rig import (
     Backlog,
@@ -66,6 +67,15 @@ def latency(folder: Path, redis_url: str, scale: float) -> Figures:
             ours.append(seconds_of(partial(core.publisher.publish, event, wait=True)))
             bare.append(seconds_of(partial(bare_round, event)))
     return {"p95 ms": p95_ms(ours), "bare, p95 ms": p95_ms(bare), "ratio": p95_ms(ours) / p95_ms(bare)}
+
+
+def reading(folder: Path, redis_url: str, scale: float) -> Figures:
+    """Through the library, each key once."""
+    events = list(made_up_events(scaled(100_000, scale)))
+    keys = list(dict.fromkeys((event["subject"], event["relation"]) for event in events))[:5_000]
+    with Ripplewire(folder) as library:
+        library.publish(events)
+        return {"median ms": median_ms([seconds_of(partial(library.facts, *key)) for key in keys])}
 
 
 def versions(folder: Path, redis_url: str, scale: float) -> Figures:

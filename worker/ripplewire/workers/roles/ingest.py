@@ -12,8 +12,9 @@ from ripplewire.workers.work import Loop, Work
 def work(core: Core) -> Work:
     # A batch is many small objects with no cycles, which the collector would otherwise walk again and again.
     gc.set_threshold(100_000)
+    consumer = Consumer(core.redis, core.database, core.node, others_write=core.questions.is_in_use)
     # The consumer blocks on the stream, so the loop needs no rest of its own.
-    ingest = Loop("ingest", Consumer(core.redis, core.database, core.node).step, rest_seconds=0)
+    ingest = Loop("ingest", consumer.step, rest_seconds=0)
     embargo = Loop("embargo", EmbargoDesk(core.ledger).release_due, rest_seconds=0.25, is_chore=True)
 
     def prune() -> int:
