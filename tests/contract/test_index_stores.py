@@ -2,7 +2,11 @@
 
 import json
 import os
+import signal
+import subprocess
+import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from qdrant_client import QdrantClient, models
@@ -99,6 +103,36 @@ def test_starting_again_leaves_no_copy_of_the_old_shard(tmp_path, monkeypatch):
         assert list(tmp_path.glob("0/optimizing-*"))
         store.reset(2)
         assert not list(tmp_path.glob("0/optimizing-*"))
+
+
+OPTIMIZING = """
+import pathlib, random, sys
+from ripplewire.index import edge, store
+edge._OPTIMIZE_EVERY = 1
+index = edge.EdgeStore(pathlib.Path(sys.argv[1]))
+index.reset(64)
+index.write([store.Point(n, [random.random() for _ in range(64)], {"position": n}) for n in range(20_000)], {})
+index.commit(store.Progress("encoder", 0, 3, 1))
+print(index._optimization._child.pid, flush=True)
+input()
+"""
+
+
+def test_optimizing_ends_when_its_worker_is_killed(tmp_path):
+    command = [sys.executable, "-c", OPTIMIZING, tmp_path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
+        child = int(worker.stdout.readline())
+        eventually(lambda: os.getpriority(os.PRIO_PROCESS, child) > os.getpriority(os.PRIO_PROCESS, 0))
+        os.kill(child, signal.SIGSTOP)  # So that it cannot simply finish.
+        worker.kill()
+
+    def has_ended():
+        try:
+            return not Path(f"/proc/{child}/cmdline").read_bytes()
+        except OSError:
+            return True
+
+    eventually(has_ended)
 
 
 def test_a_committed_shard_needs_none_of_its_journals(tmp_path):

@@ -111,8 +111,8 @@ def stop_on_signals() -> None:
 
 def _start(**flags: Any) -> "Settings":
     from ripplewire.logs import configure_logging
-    from ripplewire.operations.processes import exit_if_orphaned
     from ripplewire.settings import load_settings
+    from ripplewire.work.processes import exit_if_orphaned
 
     settings = load_settings(**flags)
     configure_logging(settings.log_level)

@@ -10,6 +10,7 @@ from pathlib import Path
 import qdrant_edge as edge
 
 from ripplewire.index.store import PointId
+from ripplewire.work.processes import die_with_parent
 
 _PREFIX = "optimizing-"
 
@@ -22,7 +23,8 @@ class Optimization:
         self.written_since: set[PointId] = set()
         try:
             shutil.copytree(shard, self.copy)
-            self._child = subprocess.Popen([sys.executable, "-P", "-m", __name__, self.copy], stdin=subprocess.DEVNULL)
+            command = [sys.executable, "-P", "-m", __name__, str(self.copy), str(os.getpid())]
+            self._child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
         except OSError:
             shutil.rmtree(self.scratch)
             raise
@@ -42,8 +44,14 @@ def remove_leftovers(folder: Path) -> None:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
+def _optimize(folder: str, parent: int) -> None:
+    die_with_parent()
+    if os.getppid() == parent:
+        os.nice(10)
+        copy = edge.EdgeShard.load(folder)
+        copy.optimize()
+        copy.close()
+
+
 if __name__ == "__main__":
-    os.nice(10)
-    copy = edge.EdgeShard.load(sys.argv[1])
-    copy.optimize()
-    copy.close()
+    _optimize(sys.argv[1], int(sys.argv[2]))

@@ -14,7 +14,7 @@ from urllib.parse import quote
 import redis
 import structlog
 
-from ripplewire.operations.processes import Child, stop_all
+from ripplewire.work.processes import Child, stop_all
 from ripplewire_producers.errors import RipplewireError, Unavailable
 from ripplewire_producers.file_lock import try_lock
 

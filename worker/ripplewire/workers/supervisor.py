@@ -13,8 +13,8 @@ import structlog
 from ripplewire.core import Core
 from ripplewire.operations.listening import listen, local_url
 from ripplewire.operations.private_redis import PrivateRedis
-from ripplewire.operations.processes import Child, stop_all
 from ripplewire.settings import Settings
+from ripplewire.work.processes import Child, stop_all
 from ripplewire.workers.roles import ROLES
 from ripplewire_producers.errors import RipplewireError, Unavailable
 from ripplewire_producers.file_lock import try_lock

@@ -26,8 +26,8 @@ from ripplewire.measuring.bench.rig import (
     wait_until,
     working,
 )
-from ripplewire.operations.processes import Child, stop_all
 from ripplewire.settings import Settings
+from ripplewire.work.processes import Child, stop_all
 from ripplewire_producers.stream import STREAM, connect
 
 

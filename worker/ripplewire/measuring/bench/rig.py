@@ -11,8 +11,8 @@ from typing import Any
 
 from ripplewire.core import Core
 from ripplewire.ingest.consumer import GROUP
-from ripplewire.operations.processes import Child, stop_all
 from ripplewire.settings import Settings, load_settings
+from ripplewire.work.processes import Child, stop_all
 from ripplewire.workers.supervisor import start_part
 from ripplewire_producers.batching import batched
 from ripplewire_producers.errors import Unavailable

@@ -12,11 +12,11 @@ from pathlib import Path
 from ripplewire.core import Core
 from ripplewire.ingest.consumer import Consumer
 from ripplewire.measuring.bench.rig import private_settings
-from ripplewire.operations.processes import stop_all
 from ripplewire.watching.schedule import FOLLOWED
 from ripplewire.watching.tables import dependencies, watches
 from ripplewire.watching.watches import Watches
 from ripplewire.work.marks import Marks
+from ripplewire.work.processes import stop_all
 from ripplewire.workers.supervisor import start_part
 from ripplewire_producers.errors import RipplewireError
 from ripplewire_producers.replies import QuestionRequest

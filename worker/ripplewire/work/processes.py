@@ -35,7 +35,7 @@ class Child:
             pass_fds=self._inherit,
             # Ctrl-C then reaches only the parent, which stops its children in order.
             process_group=0,
-            preexec_fn=_die_with_parent if _prctl else None,
+            preexec_fn=die_with_parent if _prctl else None,
         )
 
     @property
@@ -68,6 +68,7 @@ def exit_if_orphaned() -> None:
         threading.Thread(target=watch, args=[int(parent)], name="orphan-watch", daemon=True).start()
 
 
-def _die_with_parent() -> None:
+def die_with_parent() -> None:
+    """On Linux, this process is killed when the thread that started it ends."""
     if _prctl:
         _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
