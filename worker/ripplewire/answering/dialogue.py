@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from ripplewire.answering.memo import Memo, digest
 from ripplewire.models.base import LanguageModel, ModelError, Prompt
+from ripplewire.models.turns import step_aside
 from ripplewire_producers.replies import Usage
 from ripplewire_producers.text import storable
 
@@ -46,6 +47,7 @@ class Dialogue:
             return parsed
         for attempt in range(1, tries + 1):
             sent = prompt if constrained or attempt > 1 else replace(prompt, regex=None)
+            step_aside()
             reply = self.model.complete(sent, self.deadline)
             self.usage.model_calls += 1
             self.usage.prompt_tokens += reply.prompt_tokens

@@ -144,4 +144,4 @@ def _answers(client: Client, waiting: dict[str, int], requests: dict[int, Json])
                 troubles.add(answer["reason"])
                 note(f"Waiting: {answer['reason']}")
         if before - len(waiting) < _POLLED // 2 and waiting:
-            time.sleep(0.5)
+            time.sleep(0.25)

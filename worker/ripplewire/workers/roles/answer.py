@@ -1,11 +1,13 @@
 """The answer worker."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import structlog
 
 from ripplewire.core import Core
 from ripplewire.models.server import ServerModel
+from ripplewire.models.turns import in_turn
 from ripplewire.questions.queue import conversation_of, request_of
 from ripplewire.work.queue import Item
 from ripplewire.work.runner import Kind, Runner, Write
@@ -19,7 +21,8 @@ def work(core: Core) -> Work:
     settings, queue = core.settings, core.questions
 
     def attempt(question: Item) -> Write:
-        outcome = core.answer(request_of(question), conversation_of(question))
+        with in_turn() if question.in_batch and core.database.is_sqlite else nullcontext():
+            outcome = core.answer(request_of(question), conversation_of(question))
         answer, reads = outcome.answer, [read._asdict() for read in outcome.reads]
         # Other reasons name entities, and erasure does not reach a log.
         reason = answer.reason if answer.status == "failed" else None
