@@ -22,8 +22,9 @@ def test_ingest_and_its_baselines_store_the_events_that_their_rates_count(tmp_pa
 
 
 def test_the_command_runs_the_named_benchmarks_at_the_given_scale():
-    results = json.loads(run("bench", "latency", "versions", "--scale", "0.002", "--json").stdout)
+    results = json.loads(run("bench", "latency", "read", "versions", "--scale", "0.002", "--json").stdout)
     assert {name: list(figures) for name, figures in results.items()} == {
         "latency": ["p95 ms", "bare, p95 ms", "ratio"],
+        "read": ["median ms"],
         "versions": ["1 version, ms", "200 versions, ms", "ratio"],
     }

@@ -68,6 +68,22 @@ def test_a_rare_name_is_told_from_those_like_it(indexer, query):
     assert found(indexer, query, 1) == ["Ana"]
 
 
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("where did Ostrilfen study", "Tavik University"),
+        ("ostrilfen's wife", "Kalnes Bardel"),
+        ("Dina Ostrilfen injury", "broke a leg while skiing"),
+        ("Ostrilfen and Rilfenost", "Rilfenost"),
+    ],
+)
+def test_the_rest_of_the_query_chooses_among_the_facts_of_the_name(indexer, query, expected):
+    said = {"alma mater": "Tavik University", "spouse": "Kalnes Bardel", "note": "broke a leg while skiing"}
+    said |= {"birthplace": "Ostfenril", "employer": "Rilfenost"}
+    publish(indexer, *(fact("Dina Ostrilfen", relation, value) for relation, value in said.items()))
+    assert found(indexer, query, 1) == [expected]
+
+
 def test_an_index_that_an_earlier_release_began_is_kept_and_searched_by_meaning(indexer):
     publish(indexer, fact("Norrail", "CEO", "Ana"))
     indexer.store.commit(indexer.store.progress()._replace(has_words=False))

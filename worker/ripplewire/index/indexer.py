@@ -11,6 +11,7 @@ import structlog
 from ripplewire.index.base import Encoder
 from ripplewire.index.keywords import RARE, Hits, joined, words_of
 from ripplewire.index.parking import Parking, parked_positions
+from ripplewire.index.reordering import by_what_is_asked
 from ripplewire.index.store import Payload, Point, PointId, Progress, Scope, VectorStore
 from ripplewire.index.validity import likely_current, touched_versions
 from ripplewire.ledger import refs
@@ -100,6 +101,7 @@ class Indexer:
         hits = self.store.nearest(vector, scope, limit)
         if by_words and progress.has_words:
             hits = joined(query, hits, lambda word: self.store.nearest(vector, scope._replace(word=word), RARE))
+            hits = by_what_is_asked(query, hits, self.ledger.snapshot(scope.namespace), self.encoder)
         return hits[:limit]
 
     def _usable_progress(self) -> Progress | None:

@@ -31,6 +31,21 @@ def joined(query: str, nearest: Hits, nearest_with: Callable[[str], Hits]) -> Hi
     return sorted(((payload, score / whole) for payload, score in hits.values()), key=lambda hit: -hit[1])
 
 
+def without_the_name(query: str, name: str) -> str | None:
+    """What the query asks about the name. None if it does not have the name, or has nothing else."""
+    own, tokens = set(words_of(name)), tokenize(query)
+    rest = [token for token in tokens if plain(token.text) not in own and token.word != "'s"]
+    has_both = own.intersection(words_of(query)) and any(token.carries_meaning for token in rest)
+    return " ".join(token.text for token in rest) if has_both else None
+
+
+def tied_with_the_best(query: str, hits: Hits) -> list[int]:
+    """The places of the hits that have just the words of the query that the first has."""
+    asked = set(words_of(query))
+    shared = [asked.intersection(payload.get("words", ())) for payload, _ in hits[:RARE]]
+    return [place for place, words in enumerate(shared) if words and words == shared[0]]
+
+
 def _telling_words(text: str) -> Iterable[tuple[str, float]]:
     for token in tokenize(text):
         if token.carries_meaning and (word := plain(token.text)):
