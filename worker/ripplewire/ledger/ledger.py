@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, tzinfo
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from sqlalchemy import bindparam, func, select
 
-from ripplewire.ledger.clock import Clock
-from ripplewire.ledger.log import Log, features_of
+from ripplewire.ledger.clock import Clock, Steps
+from ripplewire.ledger.log import Features, Log
 from ripplewire.ledger.recall import Recall
 from ripplewire.ledger.receipts import annotate
 from ripplewire.ledger.recorded import Recorded
@@ -32,6 +32,10 @@ _AFTER = (
 )
 
 
+def _features_at(database: Database, namespace: str, head: int) -> Features:
+    return Log(database, namespace, head, Steps()).features
+
+
 class Ledger:
     """Safe to share between threads."""
 
@@ -42,7 +46,7 @@ class Ledger:
         self.recall = Recall(database)
         self.refusals = Refusals(database)
         # They can change only when the head moves.
-        self._features = lru_cache(_NAMESPACES_REMEMBERED)(lambda namespace, head: features_of(database, namespace))
+        self._features = lru_cache(_NAMESPACES_REMEMBERED)(partial(_features_at, database))
 
     @classmethod
     def open(cls, url: str, zone: tzinfo = UTC) -> "Ledger":

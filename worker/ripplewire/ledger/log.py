@@ -93,10 +93,6 @@ class Features(NamedTuple):
     rules: bool
 
 
-def features_of(database: Database, namespace: str) -> Features:
-    return Features._make(database.rows(_FEATURES, {"namespace": namespace})[0])
-
-
 def just_after(instant: int) -> Order:
     """A place in a timeline that follows every event of `instant`, and precedes every later one."""
     return instant, 2, 0, "", ""
@@ -149,12 +145,12 @@ class Log:
 
     @cached_property
     def features(self) -> Features:
-        return features_of(self.database, self.namespace)
+        return Features._make(self.rows(_FEATURES)[0])
 
     def count(self, source: str | None = None) -> int:
         """Events of the namespace, later ones too."""
         query = select(func.sum(tallies.c.events)).where(tallies.c.namespace == self.namespace)
-        return int(self.database.value(query if source is None else query.where(tallies.c.source == source)) or 0)
+        return int(self.rows(query if source is None else query.where(tallies.c.source == source))[0][0] or 0)
 
     def earlier(self, position: int) -> "Log":
         log = Log(self.database, self.namespace, position, self.steps)
