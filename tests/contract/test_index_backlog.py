@@ -76,6 +76,21 @@ def test_an_event_that_crashes_the_look_ahead_holds_up_no_other(indexer, ledger)
     assert found(indexer) == [f"Herb {n}" for n in range(8)]
 
 
+def test_a_backlog_behind_a_crashing_event_costs_no_further_crash(indexer, ledger):
+    plant(ledger, ("south", "Nightshade"))
+    with pytest.raises(ValueError, match="cannot encode"):
+        indexer.step()
+    plant(ledger, *((f"bed {n}", f"Herb {n}") for n in range(8)))
+    crashes = 1
+    for _ in range(30):
+        try:
+            indexer.look_ahead() or indexer.step()
+        except ValueError:
+            crashes += 1
+            indexer = Indexer(ledger, indexer.encoder, indexer.store)
+    assert (crashes, indexer.position()) == (5, ledger.head())
+
+
 def test_a_wrong_guess_is_put_right_in_a_shared_store(ledger):
     with closing(QdrantServer()) as qdrant:
         indexer = begun(Indexer(ledger, NotingEncoder(), ServerStore.connect(qdrant.url, None, "c")))

@@ -69,8 +69,7 @@ def test_an_event_that_kills_the_index_worker_is_parked_shown_and_can_be_retried
         eventually(lambda: promises.index_position(cluster) > parked)
     assert parked == cluster.client.get("/v1/event", id=poison, namespace=load.namespace)["position"]
     assert cluster.client.facts("Hemlock", namespace=load.namespace).state == "held"
-    # Three tries alone. Before them: an unnoted batch, a noted one, and one look ahead if a backlog has grown.
-    assert 3 <= scenario.deaths["index"] <= 6
+    assert 3 <= scenario.deaths["index"] <= 5
 
     cluster.client.request("POST", "/v1/reindex")
     assert cluster.status()["index_parked"] == []

@@ -30,8 +30,8 @@ class Parking:
         self._is_wary = True
 
     def may_look_ahead(self, indexed: int, generation: int) -> bool:
-        """Not after a look ahead has crashed, until `attempt` has been through the events that it read."""
-        return self._marks.get(_name(generation, "ahead")) <= indexed
+        """Only once a batch has gone well, and `attempt` has been through the events of any look that crashed."""
+        return not self._is_wary and self._marks.get(_name(generation, "ahead")) <= indexed
 
     def looking_ahead(self, until: int, generation: int) -> AbstractContextManager[None]:
         return self._noted(_name(generation, "ahead"), until)
