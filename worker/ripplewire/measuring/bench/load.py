@@ -2,22 +2,32 @@
 
 import csv
 import os
-import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ripplewire.measuring.bench.rig import Figures, made_up_events, private_settings, scaled, seconds_of, wait_until
+from ripplewire.measuring.bench.rig import (
+    Figures,
+    made_up_events,
+    median_ms,
+    private_settings,
+    scaled,
+    seconds_of,
+    wait_until,
+)
 from ripplewire.workers.supervisor import Service
 from ripplewire_producers.client import Client
 from ripplewire_producers.errors import RipplewireError
 
 _QUESTION = "What is the birthplace of the chief executive of Company {}?"
 _PAUSE_BETWEEN_QUESTIONS = 0.1
+# Asking more often would take CPU from the indexing that is timed.
+_POLL_SECONDS = 0.5
 
 
 def publishing(folder: Path, redis_url: str, scale: float) -> Figures:
@@ -37,8 +47,7 @@ def searchable(folder: Path, redis_url: str, scale: float) -> Figures:
         with _service(folder / str(keys), redis_url) as (_, client):
             began = time.perf_counter()
             client.publish([*facts, {"subject": "Wren Ferries", "relation": "flag", "object": "Malta"}], wait=True)
-            while not any(hit.fact.object == "Malta" for hit in client.search("Wren Ferries flag Malta")):
-                time.sleep(0.5)
+            wait_until(partial(_finds_the_last_fact, client), every=_POLL_SECONDS)
             figures[f"{label}, events a second"] = count / (time.perf_counter() - began)
             _wait_for_the_index(client)
             figures[f"{label}, until all is indexed"] = count / (time.perf_counter() - began)
@@ -66,7 +75,7 @@ def crowded(folder: Path, redis_url: str, scale: float) -> Figures:
         beside_a_load = _asked_during(client, _start(url, "publish", edits, "--namespace", "load"))
     figures = {"first-time questions a second": count / first_time, "cached questions a second": count / cached}
     for label, times in (("alone", alone), ("beside a file", beside_a_file), ("beside a load", beside_a_load)):
-        figures[f"{label}, median ms"] = statistics.median(times) * 1000
+        figures[f"{label}, median ms"] = median_ms(times)
         figures[f"{label}, p99 ms"] = sorted(times)[int(len(times) * 0.99)] * 1000
     return figures
 
@@ -80,9 +89,12 @@ def _service(folder: Path, redis_url: str) -> Iterator[tuple[str, Client]]:
         yield service.url, client
 
 
+def _finds_the_last_fact(client: Client) -> bool:
+    return any(hit.fact.object == "Malta" for hit in client.search("Wren Ferries flag Malta"))
+
+
 def _wait_for_the_index(client: Client) -> None:
-    while client.get("/v1/status")["index_lag"] != 0:
-        time.sleep(0.5)
+    wait_until(lambda: client.get("/v1/status")["index_lag"] == 0, every=_POLL_SECONDS)
 
 
 def _start(url: str, *arguments: object) -> subprocess.Popen[bytes]:

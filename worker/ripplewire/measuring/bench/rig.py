@@ -70,12 +70,12 @@ def ingest_rate(core: Core, backlog: Backlog) -> float:
     return backlog.size / seconds_of(lambda: wait_until(lambda: not core.redis.xlen(STREAM)))
 
 
-def wait_until(condition: Callable[[], object], seconds: float = 900) -> None:
+def wait_until(condition: Callable[[], object], seconds: float = 900, *, every: float = 0.02) -> None:
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
             raise Unavailable("the benchmark made no progress")
-        time.sleep(0.02)
+        time.sleep(every)
 
 
 def seconds_of(action: Callable[[], object]) -> float:
